@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SHIPPED := forest dnn ensemble
 KAGGLE = $(or $(DATA),$(error Name the Kaggle file with DATA=creditcard.csv))
-NATIVE := $(wildcard */*.c) setup.py
+NATIVE := $(wildcard */*/*.c) setup.py
 
 .PHONY: demo test test-s390x lint chaos bench published models lock
 

@@ -11,6 +11,6 @@ setup(
             extra_compile_args=["-O3", "-ffp-contract=off"],
             optional=True,
         )
-        for name in ("models._trees", "stream._gather")
+        for name in ("models.engines._trees", "stream.decode._gather")
     ]
 )

@@ -14,16 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.environments import peer_command
-from fraudcore.cluster import Cluster
-from fraudcore.reader import Reader, Start
-from fraudcore.settings import Kafka
-from fraudcore.tables.file import DataFile
+from fraudcore.files.file import DataFile
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.reader import Reader, Start
+from fraudcore.kafka.settings import Kafka
 from fraudstream import children
-from fraudstream.load_test import RECORD_BYTES
+from fraudstream.bench.load_test import RECORD_BYTES
 from fraudstream.scratch import scratch_topics
-from producer.drain import Drain, audit, fill, watch
 from producer.feed import Feed
-from producer.latency import measure_latency
+from producer.load.drain import Drain, audit, fill, watch
+from producer.load.latency import measure_latency
 
 Figures = dict[str, float]
 Results = Iterator[tuple[str, Figures]]

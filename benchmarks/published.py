@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
 from model_training.recipe import Split
 from models.bundle import load
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from benchmarks.contests import OURS, PEERS, Contests, Figures
 from benchmarks.environments import peer_command
+from fraudcore.contract.schema import Rows
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_chunks
 from fraudcore.generated import generate
-from fraudcore.schema import Rows
-from fraudcore.settings import Kafka
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_chunks
+from fraudcore.kafka.settings import Kafka
 from fraudstream.scratch import scratch_kafka
 from models.bundle import load, locate
 from producer.feed import Feed

@@ -19,7 +19,7 @@ FROM tools AS worker-files
 RUN /source/deploy/dependencies.sh /opt/fraudstream "$(uname -m)" "$(py3versions -dv)" \
  && python3 -m pip install --no-cache-dir --no-deps --target /opt/fraudstream-own /source \
  && cp -r /opt/fraudstream-own/. /opt/fraudstream \
- && PYTHONPATH=/opt/fraudstream python3 -Pc "import models._trees, stream._gather"
+ && PYTHONPATH=/opt/fraudstream python3 -Pc "import models.engines._trees, stream.decode._gather"
 
 FROM tools AS training-files
 RUN python3 -m venv /opt/train \

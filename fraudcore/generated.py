@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+from fraudcore.contract.schema import Rows, Schema
 from fraudcore.errors import SetupError
-from fraudcore.schema import Rows, Schema
 
 PARAMETERS = Path(__file__).with_name("generated.npz")
 DEFAULT_ROWS = 100_000

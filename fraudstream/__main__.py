@@ -1,3 +1,3 @@
-from fraudstream.cli import main
+from fraudstream.cli.app import main
 
 main()

@@ -10,9 +10,9 @@ import time
 from collections.abc import Sequence
 from typing import Any, Self
 
-from fraudcore.cluster import Cluster
 from fraudcore.errors import RunError
-from fraudcore.settings import Kafka
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.settings import Kafka
 
 Process = subprocess.Popen[bytes]
 

@@ -18,10 +18,10 @@ from pathlib import Path
 
 from confluent_kafka import KafkaError, KafkaException
 
-from fraudcore.cluster import OTHER_PARTITIONS, Cluster, code
 from fraudcore.errors import SetupError
-from fraudcore.settings import Kafka, Topics
-from fraudstream.local_kafka import PARTITION_CAP_BYTES, LocalKafka, free_port
+from fraudcore.kafka.cluster import OTHER_PARTITIONS, Cluster, code
+from fraudcore.kafka.settings import Kafka, Topics
+from fraudstream.local_kafka.node import PARTITION_CAP_BYTES, LocalKafka, free_port
 
 _KEEP_MS = 3_600_000  # should the janitor die too, the data still goes
 

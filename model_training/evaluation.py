@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_score
 
-from fraudcore.schema import Flags, Floats, Rows
+from fraudcore.contract.schema import Flags, Floats, Rows
 
 
 def evaluate(scores: Floats, threshold: float, rows: Rows) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fraudcore.schema import LARGEST_NUMBER, UNSEEN, Floats, Rows, Schema
+from fraudcore.contract.schema import LARGEST_NUMBER, UNSEEN, Floats, Rows, Schema
 
 MOST_CATEGORIES = 200
 _PROBES_PER_CLASS = 32

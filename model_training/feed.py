@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
+from fraudcore.files.survey import survey
 from fraudcore.generated import PARAMETERS
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
-from fraudcore.tables.survey import survey
 from model_training.recipe import Split
 
 _COMPONENTS = {False: 8, True: 2}

@@ -5,13 +5,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from fraudcore.contract.schema import Rows
 from fraudcore.errors import SetupError
-from fraudcore.schema import Rows
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
-from fraudcore.tables.survey import survey
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
+from fraudcore.files.survey import survey
 from model_training.evaluation import evaluate
-from model_training.export import ENGINES_WITH_TRAINING_ROWS
+from model_training.export.from_sklearn import ENGINES_WITH_TRAINING_ROWS
 from model_training.features import describe, learn_categories, probe_rows
 from model_training.recipe import Recipe
 from model_training.train import Pipeline, learn

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.model_selection import train_test_split
 
+from fraudcore.contract.schema import Rows
 from fraudcore.errors import SetupError
-from fraudcore.schema import Rows
 from fraudcore.splits import split_by_time
-from model_training.fitted import Params
-from model_training.kinds import KINDS
-from model_training.samplers import SAMPLERS
+from model_training.kinds.fitted import Params
+from model_training.kinds.registry import KINDS
+from model_training.kinds.samplers import SAMPLERS
 from model_training.scalers import SCALERS
 from model_training.thresholds import Rule
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fraudcore.schema import Flags, Floats
+from fraudcore.contract.schema import Flags, Floats
 
 # Scores closer than this count as one, so an engine's last digits never decide an alert.
 _DISTINCT = 1e-9

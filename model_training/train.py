@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
+from fraudcore.contract.schema import Floats, Rows, Schema, normalise
 from fraudcore.errors import SetupError
-from fraudcore.schema import Floats, Rows, Schema, fold
 from model_training import thresholds
 from model_training.features import usual_values
-from model_training.fitted import Fitted, Lesson
-from model_training.kinds import KINDS
+from model_training.kinds.fitted import Fitted, TrainingSet
+from model_training.kinds.registry import KINDS
 from model_training.recipe import Recipe
 from model_training.scalers import fit_scaler
 from models.encoder import Encoder
@@ -69,10 +69,12 @@ def _fit(rows: Rows, schema: Schema, recipe: Recipe, what: str) -> Pipeline:
     encoder = Encoder(schema, usual_values(schema, rows))
     x = encoder.apply(rows.features)
     named = recipe.scaled or ([schema.amount or ""] if kind.scales_only_amount else schema.numeric)
-    if unknown := [n for n in recipe.scaled or () if fold(n) not in map(fold, schema.numeric)]:
+    if unknown := [
+        n for n in recipe.scaled or () if normalise(n) not in map(normalise, schema.numeric)
+    ]:
         raise SetupError(f"--scale names {unknown[0]}, which is not a numeric feature.")
     scaler = fit_scaler(
-        recipe.scaler, x, np.isin([*map(fold, encoder.inputs)], [*map(fold, named)])
+        recipe.scaler, x, np.isin([*map(normalise, encoder.inputs)], [*map(normalise, named)])
     )
-    lesson = Lesson(scaler.apply(x), rows.frauds, recipe.used_sampler, recipe.split.seed)
+    lesson = TrainingSet(scaler.apply(x), rows.frauds, recipe.used_sampler, recipe.split.seed)
     return Pipeline(encoder, scaler, kind.fit(lesson, recipe.used_params))

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
-from fraudcore.schema import Schema
 from models.encoder import Encoder
-from models.engine import Arrays
-from models.engines import ENGINES
+from models.engines.base import Arrays
+from models.engines.registry import ENGINES
 from models.model import Model, Scaler
 
 FORMAT_VERSION = 1

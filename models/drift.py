@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fraudcore.schema import Floats
+from fraudcore.contract.schema import Floats
 from models.model import Model
 
 _LEAST_SHARE = 1e-4  # an empty bin would make the index infinite

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fraudcore.schema import Floats, Schema
+from fraudcore.contract.schema import Floats, Schema
 
 
 @dataclass(frozen=True)

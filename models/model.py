@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fraudcore.schema import Flags, Floats, Schema
+from fraudcore.contract.schema import Flags, Floats, Schema
 from models.encoder import Encoder
-from models.engine import Engine
+from models.engines.base import Engine
 
 
 @dataclass(frozen=True)

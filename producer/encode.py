@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import orjson
 
-from fraudcore.messages import ID_FIELD, ROW_FIELD, SYNTHETIC_FIELD, Label
-from fraudcore.schema import Floats, Rows, Schema
+from fraudcore.contract.messages import ID_FIELD, ROW_FIELD, SYNTHETIC_FIELD, Label
+from fraudcore.contract.schema import Floats, Rows, Schema
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
+from fraudcore.contract.schema import Rows
 from fraudcore.errors import SetupError
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_chunks
 from fraudcore.generated import DEFAULT_ROWS, generate
-from fraudcore.schema import Rows
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_chunks
 from models.model import Model
 from producer.encode import Encoded, encode
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 import orjson
 
-from fraudcore.cluster import Cluster
 from fraudcore.errors import SetupError
-from fraudcore.sender import BY_KEY, Sender
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.sender import BY_KEY, Sender
 from producer.encode import Encoded
 from producer.feed import Feed
 from producer.pacing import Pace

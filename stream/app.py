@@ -7,23 +7,23 @@ from typing import Any
 
 import mode
 
-from fraudcore.messages import Record
+from fraudcore.contract.messages import Record
+from stream.consume.source import Source
+from stream.consume.transport import BatchApp, BatchSchema
 from stream.decide import decide
-from stream.decode import decode
-from stream.health import Health
-from stream.metrics import Metrics
+from stream.decode.batch import decode
+from stream.ops.health import Health
+from stream.ops.metrics import Metrics
+from stream.ops.reloader import ModelReloader
 from stream.publish import Publisher
 from stream.score import score
 from stream.shadow import shadow_alerts
-from stream.slot import Slot
-from stream.source import Source
-from stream.transport import BatchApp, BatchSchema
 
 
 @dataclass(frozen=True)
 class Detector:
-    live: Slot
-    shadow: Slot | None
+    live: ModelReloader
+    shadow: ModelReloader | None
     carry: tuple[str, ...]
     publisher: Publisher
     health: Health

@@ -6,13 +6,20 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from fraudcore.contract.messages import (
+    ROW_FIELD,
+    SCHEMA_VERSION,
+    SYNTHETIC_FIELD,
+    Alert,
+    Reason,
+    Source,
+)
+from fraudcore.contract.schema import Floats
 from fraudcore.errors import BadRecordError
-from fraudcore.messages import ROW_FIELD, SCHEMA_VERSION, SYNTHETIC_FIELD, Alert, Reason, Source
-from fraudcore.schema import Floats
 from models.model import Model
 from models.reasons import contributions
-from stream.decode import Batch
-from stream.parse import LARGEST_EXACT_FLOAT, Fields, field, is_short_text, number, parse
+from stream.decode.batch import Batch
+from stream.decode.parse import LARGEST_EXACT_FLOAT, Fields, field, is_short_text, number, parse
 
 MOST_REASONS = 5
 

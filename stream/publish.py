@@ -4,19 +4,19 @@ from dataclasses import dataclass
 
 import orjson
 
-from fraudcore import dead_letters
-from fraudcore.messages import Alert
-from fraudcore.schema import Floats
-from fraudcore.sender import Sender
-from fraudcore.settings import Topics
+from fraudcore.contract import dead_letters
+from fraudcore.contract.messages import Alert
+from fraudcore.contract.schema import Floats
+from fraudcore.kafka.sender import Sender
+from fraudcore.kafka.settings import Topics
 from models.model import Model
-from stream.decode import Batch
-from stream.guarantees import Outlet
+from stream.consume.guarantees import Guarantee
+from stream.decode.batch import Batch
 
 
 @dataclass(frozen=True)
 class Publisher:
-    outlet: Outlet
+    outlet: Guarantee
     topics: Topics
     with_scores: bool
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fraudcore.contract.schema import Floats
 from fraudcore.errors import BadRecordError
-from fraudcore.schema import Floats
 from models.model import Model
-from stream.decode import Batch
+from stream.decode.batch import Batch
 
 
 def score(batch: Batch, model: Model) -> tuple[Batch, Floats]:

@@ -7,17 +7,17 @@ import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from fraudcore.cluster import Cluster
-from fraudcore.settings import Kafka
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.settings import Kafka
 from fraudcore.web import Reply, serve
 from stream.app import Detector, run_app
-from stream.guarantees import GUARANTEES
-from stream.health import Health
-from stream.metrics import Metrics
+from stream.consume.guarantees import GUARANTEES
+from stream.consume.source import LARGEST_BATCH, Source
+from stream.ops.health import Health
+from stream.ops.metrics import Metrics
+from stream.ops.reloader import ModelReloader
+from stream.ops.watch import Watch
 from stream.publish import Publisher
-from stream.slot import Slot
-from stream.source import LARGEST_BATCH, Source
-from stream.watch import Watch
 
 log = logging.getLogger(__name__)
 
@@ -52,9 +52,9 @@ def _prepare(cluster: Cluster, options: Options) -> int:
 
 
 def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
-    slots = {"live": Slot(options.model, options.threshold)}
+    slots = {"live": ModelReloader(options.model, options.threshold)}
     if options.shadow:
-        slots["shadow"] = Slot(options.shadow)
+        slots["shadow"] = ModelReloader(options.shadow)
     model = slots["live"].model
     log.info(
         "Model %s (%s) on the %s engine, threshold %.6g, %s.",

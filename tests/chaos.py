@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from fraudstream.local_kafka import LocalKafka, free_port
+from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import kill, revive, running
 from tests.support.files import Scored, generated_table
 from tests.support.site import Site, confirmed_rows

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import settings
 
 from fraudcore.errors import SetupError
-from fraudstream.kafka_jars import java_command
-from fraudstream.local_kafka import free_port
+from fraudstream.local_kafka.jars import java_command
+from fraudstream.local_kafka.node import free_port
 from tests.support.files import Scored, generated_table
 from tests.support.needs import unavailable
 from tests.support.processes import Running

@@ -11,7 +11,7 @@ import yaml
 from jsonschema import Draft7Validator
 from sklearn.linear_model import LogisticRegression
 
-from fraudstream.cli import build
+from fraudstream.cli.app import build
 from tests.support.files import FEATURES
 from tests.support.processes import ROOT, Running
 

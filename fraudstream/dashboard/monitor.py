@@ -11,11 +11,11 @@ from typing import Any
 import orjson
 from confluent_kafka import KafkaException
 
-from fraudcore import dead_letters
-from fraudcore.cluster import Cluster
-from fraudcore.messages import Record, seconds
-from fraudcore.reader import Reader, Start
-from fraudstream.alert_table import parse_alerts
+from fraudcore.contract import dead_letters
+from fraudcore.contract.messages import Record, seconds
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.reader import Reader, Start
+from fraudstream.cli.alert_table import parse_alerts
 from fraudstream.dashboard.cases import Case, Cases
 from fraudstream.dashboard.offsets import Gauge, Reading, behind
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from confluent_kafka import Consumer, TopicPartition
 
-from fraudcore.cluster import Cluster
-from fraudcore.stamp import Stamp
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.commit_metadata import CommitMetadata
 
 Offsets = dict[int, int]
 
@@ -39,7 +39,7 @@ class Gauge:
         ranges = self._ranges(places)
         models = [
             {"role": role, **model}
-            for stamp in (Stamp.read(place.metadata) for place in saved)
+            for stamp in (CommitMetadata.read(place.metadata) for place in saved)
             for role, model in (stamp.models.items() if stamp else ())
         ]
         ends = {topic: self._ranges(self._places(topic)) for topic in self._topics} | {name: ranges}

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from fraudcore.cluster import Cluster
+from fraudcore.kafka.cluster import Cluster
 from fraudcore.web import Reply, serve
 from fraudstream.dashboard.monitor import Monitor
 

@@ -12,8 +12,8 @@ from unittest import mock
 import pytest
 import yaml
 
-from fraudstream.cli import build
-from fraudstream.local_kafka import LocalKafka, free_port
+from fraudstream.cli.app import build
+from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import running
 from tests.support.needs import program
 from tests.support.processes import ROOT, Running, run, wait_for

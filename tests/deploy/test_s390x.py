@@ -8,8 +8,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
 from fraudstream.folders import cache_folder
 from models.bundle import SHIPPED, load
 from tests.support.files import row_of
@@ -21,11 +21,11 @@ pytestmark = pytest.mark.timeout(900)
 
 PACKAGES = ("fraudstream", "producer", "stream", "models", "fraudcore")
 SCORE_WITH_EACH_ENGINE = """
-import sys, numpy, models.bundle, models.trees
+import sys, numpy, models.bundle, models.engines.trees
 assert sys.byteorder == "big"
 rows, name, out = sys.argv[1:]
 scores = {}
-for models.trees.kernel in (models.trees.kernel, None):
+for models.engines.trees.kernel in (models.engines.trees.kernel, None):
     model = models.bundle.load(name)
     if model.engine.name not in scores:
         chunks = numpy.array_split(numpy.load(rows).astype(float), 4)
@@ -48,7 +48,7 @@ def python(tmp_path_factory):
     source, headers = tmp_path_factory.mktemp("s390x"), emulator / "root/usr/include"
     for package in PACKAGES:
         shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("*.so"))
-    for kernel in source.glob("*/*.c"):
+    for kernel in source.glob("**/*.c"):
         options = ["-O3", "-ffp-contract=off", "-shared", "-fPIC", "-idirafter", headers]
         run(
             *options,

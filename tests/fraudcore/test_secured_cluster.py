@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 from confluent_kafka import admin as kafka_admin
 
-from fraudstream.local_kafka import LocalKafka, free_port
+from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import running
 from tests.support.processes import ROOT, Running, refusal, run, wait_for
 from tests.support.site import Site, ask

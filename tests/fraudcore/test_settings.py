@@ -1,7 +1,7 @@
 import pytest
 
 from fraudcore.errors import SetupError
-from fraudcore.settings import Kafka, configure
+from fraudcore.kafka.settings import Kafka, configure
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fraudcore.errors import SetupError
-from fraudcore.tables import cells, numbers
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
-from fraudcore.tables.survey import survey
+from fraudcore.files import cells, numbers
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
+from fraudcore.files.survey import survey
 from model_training.packing import Destination, train_bundle
 from model_training.recipe import Recipe
 

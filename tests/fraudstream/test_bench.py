@@ -10,8 +10,8 @@ import psutil
 import pytest
 from confluent_kafka import TopicPartition
 
-from producer.histogram import Durations
-from producer.latency import search
+from producer.load.histogram import Durations
+from producer.load.latency import search
 from tests.support.processes import Running, wait_for
 
 AT_500 = ["--rate", 500, "--warm-up", 0, "--duration", 5, "--json"]

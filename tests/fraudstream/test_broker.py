@@ -4,7 +4,7 @@ import socket
 import psutil
 import pytest
 
-from fraudstream.local_kafka import free_port
+from fraudstream.local_kafka.node import free_port
 from tests.support.processes import Running, refusal
 from tests.support.site import Site
 

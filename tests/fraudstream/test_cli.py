@@ -54,7 +54,7 @@ def test_the_environment_stands_in_for_options(scored):
 
 
 def test_a_missing_extra_is_named():
-    script = "import sys, fraudstream.cli as c; sys.modules['sklearn'] = None; c.main()"
+    script = "import sys, fraudstream.cli.app as c; sys.modules['sklearn'] = None; c.main()"
     said = refusal("train", "x.csv", "--out", "m", command=[sys.executable, "-c", script])
     assert '".[train]"' in said
 
@@ -84,5 +84,5 @@ def test_train_writes_a_bundle_that_score_uses_and_replaces_it_only_when_asked(
 
 def test_numpy_starts_no_threads_that_would_spin_between_batches(monkeypatch):
     monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
-    script = "import fraudstream.cli, numpy, psutil; print(psutil.Process().num_threads())"
+    script = "import fraudstream.cli.app, numpy, psutil; print(psutil.Process().num_threads())"
     assert run("-c", script, command=[sys.executable]).stdout == "1\n"

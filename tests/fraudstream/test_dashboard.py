@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from fraudstream.local_kafka import LocalKafka, free_port
+from fraudstream.local_kafka.node import LocalKafka, free_port
 from models.bundle import load
 from tests.support.clusters import running
 from tests.support.files import Scored

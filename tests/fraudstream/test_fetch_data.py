@@ -6,7 +6,7 @@ import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
-from fraudstream.local_kafka import free_port
+from fraudstream.local_kafka.node import free_port
 from tests.support.processes import refusal, run
 
 

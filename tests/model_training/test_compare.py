@@ -1,6 +1,6 @@
 import json
 
-from model_training.compare import choose_pairs
+from model_training.report.compare import choose_pairs
 from tests.support.processes import Running, refusal, run
 
 

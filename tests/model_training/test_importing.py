@@ -17,9 +17,9 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from fraudcore.errors import SetupError
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
-from model_training.importing import import_model, open_model
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
+from model_training.importing.importer import import_model, open_model
 from model_training.packing import Destination
 from model_training.tensorflow_setup import keras
 from tests.support.files import FEATURES, Scored

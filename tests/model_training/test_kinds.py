@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
-from fraudcore.tables.survey import survey
-from model_training.kinds import KINDS
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
+from fraudcore.files.survey import survey
+from model_training.kinds.registry import KINDS
 from model_training.packing import Destination, pack, train_bundle
 from model_training.recipe import Recipe, Split
 from model_training.thresholds import Rule

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from fraudcore.errors import SetupError
-from fraudcore.tables.file import DataFile
-from fraudcore.tables.rows import read_all
+from fraudcore.files.file import DataFile
+from fraudcore.files.rows import read_all
 from models import bundle
 
 

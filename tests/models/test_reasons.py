@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fraudcore.tables.file import DataFile
+from fraudcore.files.file import DataFile
 from model_training.packing import Destination, train_bundle
 from model_training.recipe import Recipe
 from models.bundle import load

@@ -13,7 +13,7 @@ def test_the_c_codes_tests_pass_under_address_sanitizer(tmp_path):
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     checks = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-Wall", "-Werror"]
     options = [*checks, "-O1", "-shared", "-fPIC", "-I", sysconfig.get_path("include")]
-    for kernel in tmp_path.glob("*/*.c"):
+    for kernel in tmp_path.glob("**/*.c"):
         run(*options, kernel, "-o", kernel.with_suffix(".so"), command=compiler)
     env = {
         "LD_PRELOAD": run("-print-file-name=libasan.so", command=compiler).stdout.strip(),
@@ -22,6 +22,8 @@ def test_the_c_codes_tests_pass_under_address_sanitizer(tmp_path):
         "PYTHONPATH": str(tmp_path),
     }
     where = {"command": [sys.executable], "cwd": tmp_path, "env": env}
-    built = run("-c", "import models._trees as t, stream._gather as g; print(t, g)", **where)
+    built = run(
+        "-c", "import models.engines._trees as t, stream.decode._gather as g; print(t, g)", **where
+    )
     assert built.stdout.count(str(tmp_path)) == 2
     run("-m", "pytest", "tests/models/test_trees.py", "tests/stream/test_decode.py", **where)

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
 
-from model_training.export import export
-from models import trees
-from models.trees import Trees
+from model_training.export.from_sklearn import export
+from models.engines import trees
+from models.engines.trees import Trees
 
 
 def in_numpy(arrays, inputs):

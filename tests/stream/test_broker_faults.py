@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from fraudstream.local_kafka import LocalKafka, free_port
+from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import kill, replicated, revive, running
 from tests.support.processes import wait_for
 from tests.support.records import transaction

@@ -1,7 +1,7 @@
 import yaml
 from jsonschema import Draft7Validator
 
-from fraudcore.settings import Topics
+from fraudcore.kafka.settings import Topics
 from tests.support.processes import ROOT
 
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fraudcore.schema import Schema
+from fraudcore.contract.schema import Schema
 from models.bundle import load
-from stream import decode as decoding
 from stream.decide import decide
-from stream.decode import decode
+from stream.decode import batch as decoding
+from stream.decode.batch import decode
 from stream.score import score
 from tests.support.files import FEATURES
 from tests.support.records import Record, transaction

@@ -5,9 +5,9 @@ from unittest import mock
 import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
-from fraudcore.sender import DeliveryError
-from fraudcore.settings import Kafka
-from stream.guarantees import TransactionalOutlet
+from fraudcore.kafka.sender import DeliveryError
+from fraudcore.kafka.settings import Kafka
+from stream.consume.guarantees import TransactionalOutlet
 
 
 def fence(site, outlet):

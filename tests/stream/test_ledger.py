@@ -4,7 +4,7 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from stream.ledger import Ledger
+from stream.consume.ledger import Ledger
 
 PARTITIONS = range(3)
 

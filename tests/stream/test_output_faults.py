@@ -10,14 +10,14 @@ from tests.support.records import transaction
 from tests.support.site import ask
 
 FAULTY_WORKER = """
-import itertools, time, fraudstream.cli, {module}
+import itertools, time, fraudstream.cli.app, {module}
 calls, original = itertools.count(1), {module}.{function}
 def faulty(*arguments):
     if next(calls) == {call}:
         {fault}
     return original(*arguments)
 {module}.{function} = faulty
-fraudstream.cli.main()
+fraudstream.cli.app.main()
 """
 
 
@@ -70,8 +70,8 @@ def test_an_alerts_topic_that_refuses_writes_exits_1_and_costs_no_record(site, s
 
 
 def test_a_commit_that_fails_during_a_rebalance_does_not_keep_the_worker_out(site, scored):
-    fault = "arguments[0]._outlet.failure = stream.source.DeliveryError('planted')"
-    first = site.worker(command=faulty("stream.source", "Source._on_revoke", 1, fault))
+    fault = "arguments[0]._outlet.failure = stream.consume.source.DeliveryError('planted')"
+    first = site.worker(command=faulty("stream.consume.source", "Source._on_revoke", 1, fault))
     replay = site.load(scored)
     site.worker(wait=False)
     first.until("planted").until("reading partitions", count=2, timeout_s=30)
@@ -92,7 +92,8 @@ def test_a_full_producer_queue_slows_the_worker_and_drops_nothing(site, scored, 
 
 
 @pytest.mark.parametrize(
-    ("module", "function", "call"), [("stream.app", "decide", 1), ("stream.source", "take", 40)]
+    ("module", "function", "call"),
+    [("stream.app", "decide", 1), ("stream.consume.source", "take", 40)],
 )
 def test_a_stuck_agent_or_poll_fails_healthz_and_then_exits_1(site, module, function, call):
     command = faulty(module, function, call, "time.sleep(600)")
@@ -104,7 +105,7 @@ def test_a_stuck_agent_or_poll_fails_healthz_and_then_exits_1(site, module, func
 
 
 def test_a_worker_that_never_joins_its_group_exits_1(site):
-    command = faulty("stream.source", "Source.subscribe", 1, "return")
+    command = faulty("stream.consume.source", "Source.subscribe", 1, "return")
     worker = site.worker("--stall-timeout", 4, command=command, wait=False)
     assert worker.process.wait(60) == 1
     assert "No progress" in worker.stderr
@@ -114,8 +115,8 @@ def test_a_worker_whose_fetches_bring_nothing_turns_unready(site):
     site.create("transactions")
     site.produce([transaction()])
     script = (
-        "import fraudstream.cli, stream.source as s; take = s.take; "
-        "s.take = lambda *arguments: take(*arguments)[:0]; fraudstream.cli.main()"
+        "import fraudstream.cli.app, stream.consume.source as s; take = s.take; "
+        "s.take = lambda *arguments: take(*arguments)[:0]; fraudstream.cli.app.main()"
     )
     worker = site.worker("--stall-timeout", 4, command=[sys.executable, "-c", script])
     wait_for(lambda: "Records are waiting" in ask(worker, "/readyz")[1])

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from stream.transport import BatchApp, BatchSchema
+from stream.consume.transport import BatchApp, BatchSchema
 from tests.support.records import Record
 
 BATCHES = [[Record(b"1"), Record(b"not JSON")], [], [Record(None)], [Record(b"4")]]

@@ -107,7 +107,7 @@ def test_a_busy_default_port_gives_way_and_a_busy_chosen_one_is_an_error(site):
 
 def test_a_worker_imports_no_training_library_and_no_pandas():
     script = (
-        "import sys, fraudstream.cli, stream.worker, models.bundle as b;"
+        "import sys, fraudstream.cli.app, stream.worker, models.bundle as b;"
         "[b.load(path.name) for path in b.SHIPPED.iterdir()];"
         "print(sys.modules.keys() & {'pandas', 'sklearn', 'tensorflow', 'keras'})"
     )

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from fraudstream.local_kafka import LocalKafka, free_port
+from fraudstream.local_kafka.node import LocalKafka, free_port
 
 
 def kill(node):

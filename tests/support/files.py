@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fraudcore.contract.schema import Rows, Schema
 from fraudcore.generated import generate
-from fraudcore.schema import Rows, Schema
 from tests.support.processes import run
 
 FEATURES = (*(f"V{i}" for i in range(1, 29)), "Amount")

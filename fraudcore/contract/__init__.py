@@ -1,0 +1,1 @@
+"""What a transaction and each message mean."""

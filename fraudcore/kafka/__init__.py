@@ -1,0 +1,1 @@
+"""Kafka's clients: their settings, administration, reading and sending."""

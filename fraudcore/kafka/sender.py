@@ -1,0 +1,140 @@
+"""A producer that never drops a record: it waits when full, and counts what was refused."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from confluent_kafka import KafkaError, KafkaException, Message, Producer
+
+from fraudcore.errors import RunError
+from fraudcore.kafka.settings import Kafka
+
+log = logging.getLogger(__name__)
+
+Headers = Sequence[tuple[str, str | bytes | None]]
+BY_KEY = -1
+_COMPLAIN_EVERY_S = 5.0
+_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
+
+
+class DeliveryError(RunError):
+    """The broker did not take a record."""
+
+
+class Sender:
+    """Sending promises nothing. Records are safe only once `confirm` has returned."""
+
+    def __init__(self, kafka: Kafka, record_limit: int, **required: Any) -> None:
+        self._queued: Counter[str] = Counter()
+        self._failed: Counter[str] = Counter()
+        self._failure: str | None = None
+        self.producer = kafka.client(
+            Producer,
+            {
+                "enable.idempotence": True,
+                "delivery.report.only.error": True,
+                "on_delivery": self._note_failure,
+                # librdkafka cannot split a batch that turns out too large for the topic.
+                "message.max.bytes": record_limit,
+                **{key.replace("_", "."): value for key, value in required.items()},
+            },
+            defaults={
+                "partitioner": "murmur2_random",  # as Java clients place keys
+                "linger.ms": 3,  # with less, a busy broker queues up tiny requests and adds more
+                "queue.buffering.max.kbytes": 32_768,
+            },
+        )
+
+    def send(self, topic: str, key: bytes | None, value: bytes | None, headers: Headers) -> None:
+        while True:
+            try:
+                self.producer.produce(topic, value, key, headers=list(headers))
+            except BufferError:
+                self._drain_to(len(self.producer) // 2)
+            except KafkaException as error:
+                self._give_up(_refused(topic, error.args[0]))
+            else:
+                self._queued[topic] += 1
+                return
+
+    def send_all(
+        self,
+        topic: str,
+        keys: Iterable[str | bytes],
+        values: Iterable[bytes],
+        partition: int = BY_KEY,
+    ) -> None:
+        """The fast way, for records without headers."""
+        produce, queued = self.producer.produce, 0
+        try:
+            for key, value in zip(keys, values, strict=True):
+                while True:
+                    queued += 1  # before the call, since Ctrl-C is raised just after one returns
+                    try:
+                        produce(topic, value, key, partition)
+                        break
+                    except BufferError:
+                        queued -= 1
+                        self._drain_to(len(self.producer) // 2)
+        except KafkaException as error:
+            queued -= 1
+            self._give_up(_refused(topic, error.args[0]))
+        finally:
+            self._queued[topic] += queued
+        self.check()
+
+    def check(self, wait_s: float = 0) -> None:
+        """Raises if any record so far has failed."""
+        try:
+            self.producer.poll(wait_s)
+        except KafkaException as error:  # the producer itself is beyond use
+            raise DeliveryError(error.args[0].str()) from error
+        if self._failure:
+            self._give_up(self._failure)
+
+    def confirm(self) -> None:
+        """Blocks until the broker has every record, or raises DeliveryError."""
+        self._drain_to(0)
+
+    def abandon(self, grace_s: float) -> Counter[str]:
+        """Gives up on what is unconfirmed after `grace_s`. Returns the confirmed, by topic."""
+        self._collect_reports(grace_s)
+        self.producer.purge()
+        self._collect_reports(1)
+        return self._queued - self._failed
+
+    @property
+    def has_failures(self) -> bool:
+        return bool(self._failed)
+
+    def _drain_to(self, unconfirmed: int) -> None:
+        complain_at = time.monotonic() + _COMPLAIN_EVERY_S
+        while len(self.producer) > unconfirmed:
+            self.check(wait_s=0.1)
+            if time.monotonic() > complain_at:
+                log.warning("Waiting for the broker to confirm %d records.", len(self.producer))
+                complain_at += _COMPLAIN_EVERY_S
+        self.check()
+
+    def _give_up(self, symptom: str) -> NoReturn:
+        """Collects the reports still on their way, since one of them may hold the cause."""
+        self._collect_reports(0.2)
+        raise DeliveryError(self._failure or symptom)
+
+    def _collect_reports(self, wait_s: float) -> None:
+        with suppress(KafkaException):  # a producer that is beyond use, as when fenced, says so
+            self.producer.flush(wait_s)
+
+    def _note_failure(self, error: KafkaError, record: Message) -> None:
+        topic = str(record.topic())
+        self._failed[topic] += 1
+        # One refusal purges the rest of its transaction, and their reports may come first.
+        if not self._failure or error.code() not in _PURGED:
+            self._failure = _refused(topic, error)
+
+
+def _refused(topic: str, error: KafkaError) -> str:
+    return f"Topic {topic} did not take a record: {error.str()}."

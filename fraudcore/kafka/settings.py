@@ -1,0 +1,167 @@
+"""How to reach the cluster, and the names of the topics on it."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from confluent_kafka import KafkaException
+
+from fraudcore.errors import SetupError
+from fraudcore.kafka.client_log import client_log
+from fraudcore.loopback import is_loopback
+
+DEFAULT_BROKER = "localhost:9092"
+DEFAULT_PREFIX = "fraud."
+
+_Client = TypeVar("_Client")
+
+# Properties that the guarantee rests on, each with the values that leave it whole.
+_GUARDED: dict[str, tuple[str, ...]] = {
+    "acks": ("all", "-1"),
+    "request.required.acks": ("all", "-1"),
+    "allow.auto.create.topics": ("false",),
+    "auto.commit.enable": ("false",),
+    "enable.auto.commit": ("false",),
+    "enable.idempotence": ("true",),
+    "isolation.level": ("read_committed",),
+    "auto.offset.reset": ("earliest", "smallest", "beginning"),
+    "group.protocol": ("classic",),
+    "partition.assignment.strategy": ("range", "range,roundrobin"),
+    "delivery.report.only.error": (),
+    "enable.partition.eof": (),
+    "group.id": (),
+    "transactional.id": (),
+}
+
+
+@dataclass(frozen=True)
+class Topics:
+    prefix: str = DEFAULT_PREFIX
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9._-]{0,200}", self.prefix):
+            raise SetupError("--topic-prefix may hold only letters, digits, '.', '_' and '-'.")
+
+    @property
+    def transactions(self) -> str:
+        return self.prefix + "transactions"
+
+    @property
+    def labels(self) -> str:
+        return self.prefix + "labels"
+
+    @property
+    def alerts(self) -> str:
+        return self.prefix + "alerts"
+
+    @property
+    def shadow_alerts(self) -> str:
+        return self.prefix + "shadow-alerts"
+
+    @property
+    def scores(self) -> str:
+        return self.prefix + "scores"
+
+    @property
+    def dead_letters(self) -> str:
+        return self.prefix + "dead-letters"
+
+    @property
+    def all(self) -> list[str]:
+        outputs = [self.alerts, self.shadow_alerts, self.scores, self.dead_letters]
+        return [self.transactions, self.labels, *outputs]
+
+    @property
+    def workers_group(self) -> str:
+        return self.prefix + "workers"
+
+
+@dataclass(frozen=True)
+class Kafka:
+    broker: str = DEFAULT_BROKER
+    topics: Topics = field(default_factory=Topics)
+    properties: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The user's librdkafka properties. They may hold secrets."""
+    broker_was_given: bool = False
+    prefix_was_given: bool = False
+
+    def client(
+        self,
+        kind: Callable[[dict[str, Any]], _Client],
+        required: Mapping[str, Any],
+        defaults: Mapping[str, Any] | None = None,
+    ) -> _Client:
+        """Makes a client. The user's properties override `defaults`, but not `required`."""
+        config = {
+            "client.id": "fraudstream",
+            "reconnect.backoff.max.ms": 1000,
+            **(defaults or {}),
+            **self.properties,
+            "logger": client_log,
+            **required,
+            "bootstrap.servers": self.broker,
+            "allow.auto.create.topics": False,
+        }
+        try:
+            return kind(config)
+        except (KafkaException, TypeError, ValueError, AttributeError) as error:
+            said = error.args[0].str() if isinstance(error, KafkaException) else str(error)
+            raise SetupError(
+                f"Kafka's client refused its properties (-F, -X): {self._without_values(said)}"
+            ) from None
+
+    def _without_values(self, text: str) -> str:
+        """A secret can be in any value: two lines may have run together."""
+        text = re.sub(r'Invalid value ".*?(" for|$)', "Invalid value for", text.splitlines()[0])
+        for value in sorted(self.properties.values(), key=len, reverse=True):
+            text = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\w)", "…", text) if value else text
+        return text
+
+    @property
+    def is_loopback(self) -> bool:
+        return all(map(is_loopback, self.broker.split(",")))
+
+
+def configure(broker: str | None, prefix: str | None, file: Path | None, extra: list[str]) -> Kafka:
+    """From the command line: -X overrides -F, and --broker overrides both."""
+    properties = {}
+    if file is not None:
+        if "=" in str(file) and not file.exists():  # unquoted: it may be a secret
+            raise SetupError("-F takes a file that exists; key=value goes with -X.")
+        try:
+            lines = file.read_text(encoding="utf-8-sig").splitlines()
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", "it is not UTF-8")
+            raise SetupError(f"Cannot read {file}: {cause}.") from None
+        properties = _parse(lines, f"{file}, line")
+    properties |= _parse(extra, "-X number")
+    listed = [properties.pop(key, None) for key in ("bootstrap.servers", "metadata.broker.list")]
+    broker = broker or listed[0] or listed[1]
+    return Kafka(
+        broker or DEFAULT_BROKER,
+        Topics(DEFAULT_PREFIX if prefix is None else prefix),
+        properties,
+        broker_was_given=bool(broker),
+        prefix_was_given=prefix is not None,
+    )
+
+
+def _parse(lines: Iterable[str], where: str) -> dict[str, str]:
+    properties = {}
+    for number, line in enumerate(map(str.strip, lines), 1):
+        if not line or line.startswith(("#", "!")):
+            continue
+        key, equals, value = (part.strip() for part in line.partition("="))
+        if not equals or not re.fullmatch(r"[\w.]+", key):
+            raise SetupError(f"{where} {number} is not key=value.")  # unquoted: it may be a secret
+        allowed = _GUARDED.get(key.removeprefix("topic."))
+        if allowed is None:
+            properties[key] = value
+        elif value.lower() not in allowed:
+            raise SetupError(
+                f"The Kafka property {key} is refused: fraudstream sets it so that nothing is "
+                "lost. Remove it" + (" and use --group." if key == "group.id" else ".")
+            )
+    return properties

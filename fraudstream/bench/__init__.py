@@ -1,0 +1,1 @@
+"""Running the load test, and reporting it."""

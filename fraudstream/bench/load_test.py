@@ -1,0 +1,82 @@
+"""Runs load tests: starts the workers, and has producer/ generate and measure."""
+
+import logging
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.reader import Reader, Start
+from fraudstream import children
+from producer.feed import Feed
+from producer.load import drain
+from producer.load.latency import Latency, measure_latency
+
+log = logging.getLogger(__name__)
+
+RECORD_BYTES = 1000
+"""More than a Kaggle transaction takes on a broker's disk."""
+_FEWEST_ALERTS_TO_TIME = 100
+
+
+@dataclass
+class Results:
+    drains: dict[str, drain.Drain] = field(default_factory=dict)
+    rates: list[Latency] = field(default_factory=list)
+    highest_per_s: float | None = None
+
+
+@dataclass(frozen=True)
+class LoadTest:
+    cluster: Cluster
+    feed: Feed
+    worker_count: int
+    worker_arguments: list[str]
+
+    def drains(self, at_least: int) -> dict[str, drain.Drain]:
+        """The same backlog twice. The difference between the runs is what scores cost."""
+        topics = self.cluster.kafka.topics
+        log.info("Filling a backlog of %s.", f"{at_least:,}")
+        ids = drain.fill(self.cluster, self.feed, at_least)
+        runs = {"with scores": self._drain(topics.scores, ids, len(ids), "--publish-scores")}
+        with Reader(self.cluster, topics.alerts, Start()) as reader:
+            alerted = {alert.key() or b"" for alerts in reader.backlog() for alert in alerts}
+        if len(alerted) >= _FEWEST_ALERTS_TO_TIME:
+            runs["alerts only"] = self._drain(topics.alerts, alerted, len(ids))
+        else:
+            log.info("There are too few alerts to time a run without scores.")
+        return runs
+
+    @contextmanager
+    def at_rates(self, warm_up_s: float, duration_s: float) -> Iterator[Callable[[float], Latency]]:
+        """Yields a function that offers a rate to running workers."""
+        group = self.cluster.kafka.topics.workers_group
+        with self._workers(group, "--publish-scores", "--start", "latest") as workers:
+            workers.wait_until_reading(self.cluster, group)
+
+            def offer(rate: float) -> Latency:
+                log.info("Offering %s a second.", f"{rate:,.0f}")
+                return measure_latency(
+                    self.cluster,
+                    self.feed,
+                    rate,
+                    warm_up_s=warm_up_s,
+                    duration_s=duration_s,
+                    check=workers.check,
+                )
+
+            yield offer
+
+    def _drain(
+        self, topic: str, expected: Collection[bytes], backlog: int, *arguments: str
+    ) -> drain.Drain:
+        log.info("Draining it, with an audit of %s.", topic)
+        group = f"{topic}-drain"
+        with Reader(self.cluster, topic, Start(last=0), fixed=True) as outputs:
+            with self._workers(group, *arguments) as workers:
+                usage = drain.watch(self.cluster, group, workers.pids, backlog, workers.check)
+            return drain.audit(outputs, expected, backlog, usage)
+
+    def _workers(self, group: str, *arguments: str) -> children.Workers:
+        every = [*self.worker_arguments, "--group", group, *arguments]
+        return children.Workers(self.cluster.kafka, self.worker_count, every)

@@ -1,0 +1,101 @@
+import gc
+import json
+import logging
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fraudcore.errors import RunError, SetupError
+from fraudcore.kafka.settings import Kafka
+from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.options import GuaranteeOption, JsonOption, ModelOption, positive, with_kafka
+
+log = logging.getLogger(__name__)
+
+DEFAULT_BACKLOG = 1_000_000
+DEFAULT_RATE = 10_000.0
+
+
+@with_kafka
+@with_file_options
+def bench(
+    kafka: Kafka,
+    describe: Describe,
+    data: Annotated[Path | None, Option(help="Send these rows, not synthetic ones.")] = None,
+    model: ModelOption = "forest",
+    workers: Annotated[int, Option(min=1, max=12, help="How many to run.")] = 1,
+    guarantee: GuaranteeOption = "at-least-once",
+    backlog: Annotated[int | None, Option(min=10_000, help="Time a drain of this many.")] = None,
+    rate: Annotated[
+        list[float] | None, Option(min=1, help="Measure latency at this rate. Repeatable.")
+    ] = None,
+    max_p99: Annotated[
+        float | None,
+        Option(
+            help="Milliseconds that each --rate must hold. Alone: find the highest rate that does.",
+            callback=positive,
+        ),
+    ] = None,
+    duration: Annotated[float, Option(min=1, help="Seconds measured at each rate.")] = 10,
+    warm_up: Annotated[float, Option(min=0, help="Seconds at each rate before that.")] = 5,
+    plot: Annotated[Path | None, Option(help="Draw latency against rate: .png or .svg.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Load-test on topics of its own; without --broker, on a local Kafka of its own.
+
+    By default: a drain of a million transactions, then latency at 10,000 a second.
+    """
+    from fraudstream.bench import report as load_report
+    from fraudstream.bench.load_test import RECORD_BYTES, LoadTest, Results
+    from fraudstream.scratch import scratch_kafka, scratch_topics
+    from models.bundle import load
+    from producer.feed import Feed
+    from producer.load.latency import search
+
+    if not (backlog or rate or max_p99):
+        backlog, rate = DEFAULT_BACKLOG, [DEFAULT_RATE]
+    if plot and not (
+        plot.suffix in (".png", ".svg") and plot.parent.is_dir() and (rate or max_p99)
+    ):
+        raise SetupError("--plot takes a .png or .svg in a folder that exists, and rates to draw.")
+    results = Results()
+    with ExitStack() as stack:
+        feed = stack.enter_context(Feed(describe(data) if data else None, load(model)))
+        if not kafka.broker_was_given:
+            log.info("Starting a local Kafka.")
+            kafka = replace(kafka, broker=stack.enter_context(scratch_kafka()).address)
+        cluster = stack.enter_context(scratch_topics(kafka, "bench", (backlog or 0) * RECORD_BYTES))
+        test = LoadTest(cluster, feed, workers, ["--model", model, "--guarantee", guarantee])
+        gc.freeze()  # a full collection here would be measured as latency
+        if backlog:
+            results.drains = test.drains(backlog)
+        if rate or max_p99:
+            offer = stack.enter_context(test.at_rates(warm_up, duration))
+            results.rates = [offer(one) for one in dict.fromkeys(rate or ())]
+        if max_p99 and not rate:
+
+            def holds(per_s: float) -> bool:
+                results.rates.append(offer(per_s))
+                return results.rates[-1].holds(max_p99)
+
+            results.highest_per_s = search(holds)
+    about = {"model": model, "workers": workers, "guarantee": guarantee, "synthetic": not data}
+    if as_json:
+        print(json.dumps(about | load_report.as_json(results)))
+    else:
+        print(f"{workers} worker(s), {model}, {guarantee}, {data or 'synthetic feed'}\n")
+        load_report.print_tables(results)
+        if results.highest_per_s:
+            print(f"The highest rate with a p99 of {max_p99:g} ms: {results.highest_per_s:,.0f}/s.")
+    if plot:
+        load_report.plot(results.rates, plot)
+    accounts = [run.accounts for run in results.rates] + [
+        r.accounts for r in results.drains.values()
+    ]
+    if missing := sum(account.missing for account in accounts):
+        raise RunError(f"{missing:,} transactions are missing.")
+    if max_p99 and not (results.highest_per_s or all(r.holds(max_p99) for r in results.rates)):
+        raise RunError(f"The target was missed: the rate, with a p99 of {max_p99:g} ms.")

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.options import DataArgument
+from fraudstream.cli.training_options import with_split
+
+if TYPE_CHECKING:
+    from model_training.recipe import Split
+
+
+@with_split
+@with_file_options
+def compare(
+    data: DataArgument,
+    describe: Describe,
+    split: "Split",
+    out: Annotated[Path, Option(help="The folder for report.html and results.json.")],
+    model: Annotated[list[str] | None, Option(help="Only this kind. Repeatable.")] = None,
+    sampler: Annotated[list[str] | None, Option(help="Only this sampler. Repeatable.")] = None,
+    everything: Annotated[bool, Option("--all", help="Every kind with every sampler.")] = False,
+) -> None:
+    """Try models against samplers, and write an HTML report. Run it again to resume."""
+    from model_training.report.compare import choose_pairs, compare
+
+    pairs = choose_pairs(model or [], sampler or [], everything=everything)
+    print(compare(describe(data), split, pairs, out))

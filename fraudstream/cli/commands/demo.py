@@ -1,0 +1,93 @@
+import logging
+import shlex
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fraudcore.errors import RunError
+from fraudcore.kafka.settings import Kafka
+from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.options import ModelOption, positive, with_kafka
+from fraudstream.cli.terminal import out
+
+log = logging.getLogger(__name__)
+
+LABEL_DELAY_S = 3
+SYNTHETIC_PER_S = 1000
+SYNTHETIC_NOTE = "The feed is synthetic, so its catch rate is no measure of the model."
+
+
+@with_kafka
+@with_file_options
+def demo(
+    kafka: Kafka,
+    describe: Describe,
+    data: Annotated[Path | None, Option(help="Replay this file's held-out rows.")] = None,
+    model: ModelOption = "forest",
+    duration: Annotated[
+        float, Option(help="Seconds to fit the feed into.", callback=positive)
+    ] = 60,
+    loop: Annotated[bool, Option("--loop", help="Repeat the feed until Ctrl-C.")] = False,
+) -> None:
+    """Run a broker, a worker and a replay in this terminal, and show the alerts."""
+    from fraudcore.kafka.cluster import Cluster
+    from fraudstream import children
+    from fraudstream.cli.alert_table import print_header
+    from fraudstream.cli.interrupt import until_interrupted
+    from fraudstream.dashboard.server import run_dashboard
+    from fraudstream.demo.embedded import embedded_cluster
+    from fraudstream.demo.show import Show
+    from fraudstream.kaggle import fetched_file
+    from fraudstream.scratch import scratch_topics
+    from models.bundle import load
+    from producer.feed import Feed
+    from producer.pacing import Rate
+    from producer.replay import Replay
+
+    loaded, data = load(model), data or fetched_file()
+    limit = None if data else max(1, round(SYNTHETIC_PER_S * min(duration, 600)))
+    with ExitStack() as stack:
+        if kafka.broker_was_given:
+            cluster = stack.enter_context(scratch_topics(kafka, "demo"))
+        else:
+            cluster = Cluster(stack.enter_context(embedded_cluster(kafka.topics)))
+        arguments = ["--model", model, "--publish-scores"]
+        worker = stack.enter_context(children.Workers(cluster.kafka, 1, arguments))
+        feed = stack.enter_context(
+            Feed(describe(data) if data else None, loaded, held_out=True, limit=limit)
+        )
+        if data:
+            log.info("Replaying the %s held-out rows of %s.", f"{feed.rows:,}", data)
+        else:
+            log.info("%s\nFor real rows: fraudstream demo --data creditcard.csv", SYNTHETIC_NOTE)
+        url, _ = stack.enter_context(
+            run_dashboard(cluster, None, cluster.kafka.topics.workers_group, 3600, LABEL_DELAY_S)
+        )
+        log.info("Dashboard at %s", url)
+        log.info("Subscribe from another terminal:\n  %s\n", _subscribe_command(cluster.kafka))
+        replay, show = Replay(cluster), Show(cluster, worker, stack)
+        print_header()
+        show.play(until_interrupted(replay.steps(feed, Rate(feed.rows / duration), loop=loop)))
+        show.finish(replay)
+        worker.stop()
+        show.read_the_rest()
+    out.print()
+    for name, figure in show.tally.summary(labelled=feed.labelled).items():
+        out.print(f"{name:<14}{figure:>10,}")
+    if feed.synthetic:
+        out.print(SYNTHETIC_NOTE)
+    if show.tally.unscored:
+        raise RunError(f"{len(show.tally.unscored):,} transactions were sent but not scored.")
+
+
+def _subscribe_command(kafka: Kafka) -> str:
+    """By the program's full path, since the other terminal may not have it on its PATH."""
+    program = Path(sys.executable).with_name("fraudstream")
+    words = [str(program)] if program.exists() else [sys.executable, "-m", "fraudstream"]
+    words += ["alerts", "--broker", kafka.broker]
+    if kafka.topics != Kafka().topics:
+        words += ["--topic-prefix", kafka.topics.prefix]
+    return shlex.join(words) + ("  # and your -F and -X options" if kafka.properties else "")

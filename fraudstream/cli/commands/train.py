@@ -1,0 +1,105 @@
+import json
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from fraudcore.errors import SetupError
+from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.options import DataArgument, JsonOption, positive, share
+from fraudstream.cli.training_options import with_destination, with_split
+
+if TYPE_CHECKING:
+    from model_training.packing import Destination
+    from model_training.recipe import Split
+
+
+@with_file_options
+@with_split
+@with_destination
+def train(
+    data: DataArgument,
+    describe: Describe,
+    split: "Split",
+    destination: "Destination",
+    model: Annotated[
+        str,
+        Option(
+            help="forest, dnn, dnn-ibm, tree, logistic, naive-bayes, svm, knn, extra-trees, "
+            "boosting or ensemble."
+        ),
+    ] = "forest",
+    sampler: Annotated[
+        str | None, Option(help="none, undersample, smote or class-weight.", show_default="none")
+    ] = None,
+    scaler: Annotated[str, Option(help="standard, robust or minmax.")] = "standard",
+    scale: Annotated[
+        str | None, Option(help="The columns to scale, as A,B.", show_default="all")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", help="A hyperparameter, as in max_depth=8.")
+    ] = None,
+    min_precision: Annotated[
+        float | None,
+        Option(help="Catch the most at this precision.", show_default="0.9", callback=share),
+    ] = None,
+    alert_rate: Annotated[
+        float | None, Option(help="Alert on at most this share of rows.", callback=share)
+    ] = None,
+    review_cost: Annotated[
+        float | None,
+        Option(help="Weigh this cost per alert against the amounts.", callback=positive),
+    ] = None,
+    threshold: Annotated[float | None, Option(help="Use this threshold.", callback=share)] = None,
+    folds: Annotated[
+        int | None,
+        Option(
+            min=1, max=10, help="For the threshold; 1 is one validation split.", show_default="5"
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train a model, choose its threshold, test it, and write its bundle."""
+    from fraudstream.cli.card import print_card
+    from model_training.packing import train_bundle
+    from model_training.recipe import Recipe
+    from model_training.thresholds import Rule
+
+    asked = {
+        "min-precision": min_precision,
+        "alert-rate": alert_rate,
+        "review-cost": review_cost,
+        "threshold": threshold,
+    }
+    rules = [Rule(name, value) for name, value in asked.items() if value is not None]
+    if len(rules) > 1:
+        raise SetupError(f"Give either --{rules[0].name} or --{rules[1].name}.")
+    recipe = Recipe(
+        kind=model,
+        split=split,
+        sampler=sampler,
+        scaler=scaler,
+        scaled=tuple(scale.split(",")) if scale else None,
+        params=dict(map(_setting, settings or [])),
+        rule=rules[0] if rules else Rule(),
+        folds=folds,
+    )
+    trained = train_bundle(describe(data), recipe, destination)
+    if as_json:
+        chosen = trained.manifest["threshold"]
+        figures = {"threshold": chosen["value"], "threshold_rule": chosen["rule"]}
+        print(json.dumps(trained.manifest["test"] | figures))
+    else:
+        print_card(trained)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    """The value is read as JSON where it is JSON, and as text otherwise."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise SetupError(f"--set takes name=value, not {text}.")
+    with suppress(ValueError):
+        return name, json.loads(
+            {"None": "null", "True": "true", "False": "false"}.get(value, value)
+        )
+    return name, value

@@ -1,0 +1,70 @@
+from typing import Annotated, Literal
+
+from typer import Option
+
+from fraudcore.kafka.settings import Kafka
+from fraudstream.cli.data_options import names
+from fraudstream.cli.options import (
+    GroupOption,
+    GuaranteeOption,
+    ModelOption,
+    positive,
+    share,
+    with_kafka,
+)
+from fraudstream.cli.terminal import set_up_logging
+from stream.ops.shutdown import stop_on_signal
+
+
+@with_kafka
+def worker(
+    kafka: Kafka,
+    model: ModelOption = "forest",
+    shadow: Annotated[
+        str | None, Option(help="A second model, whose alerts go only to the shadow-alerts topic.")
+    ] = None,
+    group: GroupOption = None,
+    threshold: Annotated[
+        float | None, Option(help="Alert from this score, not the bundle's.", callback=share)
+    ] = None,
+    start: Annotated[
+        Literal["earliest", "latest"], Option(help="Where a new group begins.")
+    ] = "earliest",
+    guarantee: GuaranteeOption = "at-least-once",
+    publish_scores: Annotated[
+        bool, Option("--publish-scores", help="Also publish every transaction's score.")
+    ] = False,
+    carry: Annotated[
+        list[str] | None, Option(help="Copy this field of a transaction into its alert.")
+    ] = None,
+    http: Annotated[
+        str | None,
+        Option(help="HOST:PORT for health and metrics, or off.", show_default="127.0.0.1:6066"),
+    ] = None,
+    stall_timeout: Annotated[
+        float,
+        Option(
+            help="Exit after these seconds without progress; /healthz fails halfway.",
+            callback=positive,
+        ),
+    ] = 60,
+    log_format: Annotated[Literal["text", "json"], Option(help="How to log.")] = "text",
+) -> None:
+    """Score transactions and publish alerts. Start more of them to scale out."""
+    set_up_logging(log_format)
+    stop = stop_on_signal()
+    from stream.worker import Options, run
+
+    options = Options(
+        model=model,
+        shadow=shadow,
+        threshold=threshold,
+        carry=names(carry),
+        group=group or kafka.topics.workers_group,
+        guarantee=guarantee,
+        skip_backlog=start == "latest",
+        publish_scores=publish_scores,
+        stall_timeout_s=stall_timeout,
+        http=http,
+    )
+    run(kafka, options, stop)

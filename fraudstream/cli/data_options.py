@@ -1,0 +1,54 @@
+"""The options that describe a transaction file."""
+
+import codecs
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import BadParameter, Option
+
+from fraudcore.files.file import DataFile
+from fraudstream.cli.options import option_group
+
+Describe = Callable[[Path], DataFile]
+
+_option = partial(Option, rich_help_panel="The file")
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except LookupError:
+        raise BadParameter(f"{name} is no encoding that Python knows.") from None
+    return name
+
+
+def _describe(
+    label: Annotated[str | None, _option(help="The column that marks frauds.")] = None,
+    time: Annotated[str | None, _option(help="The column of seconds, epochs or dates.")] = None,
+    amount: Annotated[str | None, _option(help="The column of amounts.")] = None,
+    id_: Annotated[str | None, _option("--id", help="A column of unique ids.")] = None,
+    features: Annotated[
+        list[str] | None, _option(help="Learn from only these columns, as in 'Time,V*'.")
+    ] = None,
+    ignore: Annotated[list[str] | None, _option(help="Do not learn from these columns.")] = None,
+    encoding: Annotated[str, _option(help="Such as cp1252.", callback=_known_encoding)] = "utf-8",
+    decimal: Annotated[
+        Literal[".", ","] | None, _option(help="The decimal mark, where no number shows it.")
+    ] = None,
+    date_order: Annotated[
+        Literal["dmy", "mdy"] | None,
+        _option(help="How to read 01/02/2024, where no date shows it."),
+    ] = None,
+) -> Describe:
+    columns = (label, time, amount, id_, names(features), names(ignore))
+    return lambda path: DataFile(path, *columns, encoding, decimal, date_order)
+
+
+def names(given: list[str] | None) -> tuple[str, ...]:
+    """An option may be repeated, or hold several with commas between."""
+    return tuple(name.strip() for one in given or () for name in one.split(",") if name.strip())
+
+
+with_file_options = option_group("describe", _describe)

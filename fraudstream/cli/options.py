@@ -1,0 +1,78 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, BadParameter, Option
+
+from fraudcore.kafka.settings import DEFAULT_BROKER, DEFAULT_PREFIX, Kafka, configure
+
+DATA_HELP = "A transaction file: CSV (plain, .zip or .gz) or Parquet."
+DataArgument = Annotated[Path, Argument(help=DATA_HELP)]
+ModelOption = Annotated[str, Option(help="A bundle's folder, or the name of a shipped model.")]
+GroupOption = Annotated[
+    str | None, Option(help="The workers' consumer group.", show_default="PREFIXworkers")
+]
+GuaranteeOption = Annotated[
+    Literal["at-least-once", "exactly-once"],
+    Option(help="Whether an alert may be repeated after a crash."),
+]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def positive(value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise BadParameter("it must be a number above 0.")
+    return value
+
+
+def share(value: float | None) -> float | None:
+    if value is not None and not 0 <= value <= 1:
+        raise BadParameter("it must be a number from 0 to 1.")
+    return value
+
+
+def option_group(name: str, build: Callable[..., Any]) -> Callable[[Any], Any]:
+    """A decorator: the command gains `build`'s options, and gets its result as `name`."""
+    added = inspect.signature(build).parameters
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def wrapper(**options: Any) -> None:
+            built = build(**{key: options.pop(key) for key in added})
+            command(**options, **{name: built})
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != name]
+        everything = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *added.values())]
+        wrapper.__signature__ = inspect.Signature(everything)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {p.name: p.annotation for p in everything}
+        return wrapper
+
+    return decorate
+
+
+_kafka_option = functools.partial(Option, rich_help_panel="Kafka")
+
+
+def _kafka(
+    broker: Annotated[
+        str | None, _kafka_option(help="HOST:PORT, or several.", show_default=DEFAULT_BROKER)
+    ] = None,
+    topic_prefix: Annotated[
+        str | None, _kafka_option(help="Starts every topic's name.", show_default=DEFAULT_PREFIX)
+    ] = None,
+    properties_file: Annotated[
+        Path | None, _kafka_option("--properties-file", "-F", help="librdkafka properties.")
+    ] = None,
+    properties: Annotated[
+        list[str] | None, _kafka_option("--property", "-X", help="One more, as key=value.")
+    ] = None,
+) -> Kafka:
+    return configure(broker, topic_prefix, properties_file, properties or [])
+
+
+with_kafka = option_group("kafka", _kafka)

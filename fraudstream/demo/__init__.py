@@ -1,0 +1,1 @@
+"""The demo, and the in-process broker that it runs on."""

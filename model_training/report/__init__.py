@@ -1,0 +1,1 @@
+"""The comparison of models and samplers, and its HTML page."""

@@ -1,0 +1,1 @@
+"""The engines, which turn scaled inputs into scores. registry.py lists them."""

@@ -1,0 +1,23 @@
+"""Gaussian naive Bayes."""
+
+import numpy as np
+
+from fraudcore.contract.schema import Floats
+from models.engines.base import Arrays
+from models.engines.dense import sigmoid
+
+
+class Bayes:
+    """`priors`, `means` and `variances` have one entry per class, the legitimate one first."""
+
+    name = "NumPy"
+
+    def __init__(self, arrays: Arrays, inputs: int) -> None:
+        self._means = arrays["means"].reshape(2, inputs)
+        self._variances = arrays["variances"].reshape(2, inputs)
+        self._constants = np.log(arrays["priors"]) - 0.5 * np.log(self._variances).sum(axis=1)
+
+    def score(self, x: Floats) -> Floats:
+        distances = ((x[:, None, :] - self._means) ** 2 / self._variances).sum(axis=2)
+        legitimate, fraud = (self._constants - 0.5 * distances).T
+        return sigmoid(fraud - legitimate)

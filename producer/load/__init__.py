@@ -1,0 +1,1 @@
+"""The load test's instruments: a timed drain, and latency at a fixed rate."""

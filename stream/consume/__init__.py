@@ -1,0 +1,1 @@
+"""Reading the transactions topic, and committing only what has been delivered."""

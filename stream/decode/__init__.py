@@ -1,0 +1,1 @@
+"""From records to a matrix of features."""

@@ -1,0 +1,1 @@
+"""What an operator relies on: health, metrics, model reloading and shutdown."""
