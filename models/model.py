@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fraudcore.contract.messages import ModelIdentity
 from fraudcore.contract.schema import Flags, Floats, Schema
 from models.encoder import Encoder
 from models.engines.base import Engine
@@ -46,6 +47,5 @@ class Model:
         return scores >= self.threshold
 
     @property
-    def identity(self) -> dict[str, Any]:
-        """How alerts and scores name their model."""
-        return {"name": self.name, "hash": self.hash, "last_training_time": self.last_training_time}
+    def identity(self) -> ModelIdentity:
+        return ModelIdentity(self.name, self.hash, self.last_training_time)

@@ -11,8 +11,8 @@ from fraudcore.contract.messages import (
     SCHEMA_VERSION,
     SYNTHETIC_FIELD,
     Alert,
+    Origin,
     Reason,
-    Source,
 )
 from fraudcore.contract.schema import Floats
 from fraudcore.errors import BadRecordError
@@ -45,7 +45,7 @@ def decide(batch: Batch, scores: Floats, model: Model, carry: Sequence[str] = ()
                 amount=None if isinstance(amount, str) else amount,
                 transaction_time=_detail(fields, model.schema.time or ROW_FIELD),
                 scored_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
-                source=Source.of(record),
+                source=Origin.of(record),
                 reasons=[
                     Reason(name, _shown(fields, name, model), effect) for name, effect in effects
                 ],

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from fraudcore.contract.messages import Record, Source
+from fraudcore.contract.messages import Origin, Record
 from fraudcore.errors import BadRecordError
 
 Header = tuple[str, bytes | None]
@@ -35,7 +35,7 @@ def origin_id(record: Record) -> str:
     """The id of a transaction that brings none. A resubmitted one keeps the id it first had."""
     if kept := dict(_headers(record)).get(_ORIGIN_ID):
         return kept[: _KEPT_WHEN_CUT * 2].decode(errors="replace")
-    source = Source.of(record)
+    source = Origin.of(record)
     return f"{source.topic}-{source.partition}-{source.offset}-{source.timestamp}"
 
 

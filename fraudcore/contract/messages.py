@@ -53,7 +53,7 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Source:
+class Origin:
     topic: str
     partition: int
     offset: int
@@ -61,8 +61,17 @@ class Source:
     """Kafka's, in milliseconds since 1970."""
 
     @classmethod
-    def of(cls, record: Record) -> "Source":
+    def of(cls, record: Record) -> "Origin":
         return cls(record.topic(), record.partition(), record.offset(), record.timestamp()[1])
+
+
+@dataclass(frozen=True)
+class ModelIdentity:
+    """How alerts, scores and commits name a model."""
+
+    name: str
+    hash: str
+    last_training_time: float
 
 
 @dataclass(frozen=True)
@@ -78,11 +87,11 @@ class Alert:
     transaction_id: str
     score: float
     threshold: float
-    model: dict[str, Any]
+    model: ModelIdentity
     amount: float | None
     transaction_time: float | str | None
     scored_at: str
-    source: Source
+    source: Origin
     reasons: list[Reason]
     synthetic: bool
     carried: dict[str, float | str | None]

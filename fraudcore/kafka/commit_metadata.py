@@ -9,7 +9,7 @@ from typing import Any
 class CommitMetadata:
     topic_id: str
     """Tells these offsets from those of an earlier topic of the same name."""
-    models: dict[str, dict[str, Any]]
+    models: dict[str, Any]
     """By role, live or shadow. This is how a dashboard learns them, even with no alert."""
 
     def write(self) -> str:

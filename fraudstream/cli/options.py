@@ -11,6 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from fraudcore.kafka.settings import DEFAULT_BROKER, DEFAULT_PREFIX, Kafka, configure
 
+DEFAULT_MODEL = "forest"
 DATA_HELP = "A transaction file: CSV (plain, .zip or .gz) or Parquet."
 DataArgument = Annotated[Path, Argument(help=DATA_HELP)]
 ModelOption = Annotated[str, Option(help="A bundle's folder, or the name of a shipped model.")]

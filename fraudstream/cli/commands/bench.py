@@ -11,7 +11,14 @@ from typer import Option
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.data_options import Describe, with_file_options
-from fraudstream.cli.options import GuaranteeOption, JsonOption, ModelOption, positive, with_kafka
+from fraudstream.cli.options import (
+    DEFAULT_MODEL,
+    GuaranteeOption,
+    JsonOption,
+    ModelOption,
+    positive,
+    with_kafka,
+)
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +32,7 @@ def bench(
     kafka: Kafka,
     describe: Describe,
     data: Annotated[Path | None, Option(help="Send these rows, not synthetic ones.")] = None,
-    model: ModelOption = "forest",
+    model: ModelOption = DEFAULT_MODEL,
     workers: Annotated[int, Option(min=1, max=12, help="How many to run.")] = 1,
     guarantee: GuaranteeOption = "at-least-once",
     backlog: Annotated[int | None, Option(min=10_000, help="Time a drain of this many.")] = None,

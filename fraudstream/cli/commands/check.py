@@ -3,7 +3,13 @@ from typing import NoReturn
 
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.settings import Kafka
-from fraudstream.cli.options import GroupOption, GuaranteeOption, ModelOption, with_kafka
+from fraudstream.cli.options import (
+    DEFAULT_MODEL,
+    GroupOption,
+    GuaranteeOption,
+    ModelOption,
+    with_kafka,
+)
 
 _PATIENCE_S = 20
 
@@ -11,7 +17,7 @@ _PATIENCE_S = 20
 @with_kafka
 def check(
     kafka: Kafka,
-    model: ModelOption = "forest",
+    model: ModelOption = DEFAULT_MODEL,
     group: GroupOption = None,
     guarantee: GuaranteeOption = "at-least-once",
 ) -> None:

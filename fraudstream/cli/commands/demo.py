@@ -10,7 +10,7 @@ from typer import Option
 from fraudcore.errors import RunError
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.data_options import Describe, with_file_options
-from fraudstream.cli.options import ModelOption, positive, with_kafka
+from fraudstream.cli.options import DEFAULT_MODEL, ModelOption, positive, with_kafka
 from fraudstream.cli.terminal import out
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def demo(
     kafka: Kafka,
     describe: Describe,
     data: Annotated[Path | None, Option(help="Replay this file's held-out rows.")] = None,
-    model: ModelOption = "forest",
+    model: ModelOption = DEFAULT_MODEL,
     duration: Annotated[
         float, Option(help="Seconds to fit the feed into.", callback=positive)
     ] = 60,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from fraudstream.cli.data_options import Describe, with_file_options
-from fraudstream.cli.options import JsonOption, ModelOption, share
+from fraudstream.cli.options import DEFAULT_MODEL, JsonOption, ModelOption, share
 from fraudstream.cli.training_options import with_destination
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ app = Typer(help="Describe a bundle, or make one from your own model.")
 @app.command()
 def show(
     bundle: Annotated[str | None, Argument(help="The same as --model.")] = None,
-    model: ModelOption = "forest",
+    model: ModelOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
 ) -> None:
     """Print a bundle's card, and the thresholds to choose from."""

@@ -9,7 +9,7 @@ from typer import Argument, Option
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.data_options import Describe, names, with_file_options
-from fraudstream.cli.options import DATA_HELP, ModelOption, positive, with_kafka
+from fraudstream.cli.options import DATA_HELP, DEFAULT_MODEL, ModelOption, positive, with_kafka
 from fraudstream.cli.terminal import progress_bar, spell_duration
 
 log = logging.getLogger(__name__)
@@ -26,7 +26,7 @@ def replay(
     synthetic: Annotated[
         bool, Option("--synthetic", help="Send the generated feed in place of a file.")
     ] = False,
-    model: ModelOption = "forest",
+    model: ModelOption = DEFAULT_MODEL,
     speed: Annotated[
         float | None,
         Option(

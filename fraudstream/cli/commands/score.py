@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from fraudcore.errors import SetupError
 from fraudstream.cli.data_options import Describe, with_file_options
-from fraudstream.cli.options import DataArgument, ModelOption
+from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, ModelOption
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
 
 @with_file_options
-def score(data: DataArgument, describe: Describe, model: ModelOption = "forest") -> None:
+def score(data: DataArgument, describe: Describe, model: ModelOption = DEFAULT_MODEL) -> None:
     """Score a file offline. Prints CSV: row,score,alert, and id if the rows have one."""
     import numpy as np
 

@@ -5,6 +5,7 @@ from typer import Option
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.data_options import names
 from fraudstream.cli.options import (
+    DEFAULT_MODEL,
     GroupOption,
     GuaranteeOption,
     ModelOption,
@@ -19,7 +20,7 @@ from stream.ops.shutdown import stop_on_signal
 @with_kafka
 def worker(
     kafka: Kafka,
-    model: ModelOption = "forest",
+    model: ModelOption = DEFAULT_MODEL,
     shadow: Annotated[
         str | None, Option(help="A second model, whose alerts go only to the shadow-alerts topic.")
     ] = None,
