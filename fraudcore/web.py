@@ -1,18 +1,29 @@
-"""A small read-only HTTP server on a thread of its own."""
+"""Serves a few read-only pages with aiohttp, on a thread of its own.
 
+The thread matters: a worker's probes have to answer while its own event loop is stuck.
+"""
+
+import asyncio
 import logging
 import socket
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
+
+from aiohttp import web
 
 from fraudcore.errors import SetupError
 from fraudcore.loopback import is_loopback
 
 log = logging.getLogger(__name__)
+
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "default-src 'self'; img-src data:",
+}
 
 
 @dataclass(frozen=True)
@@ -36,21 +47,20 @@ def serve(
     """
     host, port = _split(address or default)
     try:
-        server = _Server(host, port, routes)
+        listener = _listen(host, port)
     except OSError as error:
         if address:
+            cause = (error.strerror or "").partition(" (")[0]
             raise SetupError(
-                f"Cannot listen on {address}: {error.strerror}. Choose another --http."
+                f"Cannot listen on {address}: {cause}. Choose another --http."
             ) from None
         log.info("Port %d is busy; taking a free one.", port)
-        server = _Server(host, 0, routes)
-    server.names = () if names is None and is_loopback(host) else names
-    threading.Thread(target=server.serve_forever, args=[0.2], name="http", daemon=True).start()
-    with server:
-        try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_address[1]}"
-        finally:
-            server.shutdown()
+        listener = _listen(host, 0)
+    if names is None and is_loopback(host):
+        names = ()
+    shown_host = f"[{host}]" if ":" in host else host
+    with listener, _running(_application(routes, names), listener):
+        yield f"http://{shown_host}:{listener.getsockname()[1]}"
 
 
 def _split(address: str) -> tuple[str, int]:
@@ -61,39 +71,44 @@ def _split(address: str) -> tuple[str, int]:
     raise SetupError(f"--http takes HOST:PORT, such as 127.0.0.1:8080, not {address}.")
 
 
-class _Server(ThreadingHTTPServer):
-    names: Collection[str] | None
-
-    def __init__(self, host: str, port: int, routes: Routes) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self.routes = routes
-        super().__init__((host, port), _Handler)
+def _listen(host: str, port: int) -> socket.socket:
+    if ":" not in host:
+        return socket.create_server((host, port))
+    return socket.create_server((host, port), family=socket.AF_INET6, dualstack_ipv6=host == "::")
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    timeout = 10
-
-    def do_GET(self) -> None:
-        route = self.server.routes.get(self.path.partition("?")[0])
-        if self._is_for_a_stranger():
+def _application(routes: Routes, names: Collection[str] | None) -> web.Application:
+    async def respond(request: web.Request) -> web.Response:
+        if names is not None and _is_other_domain(request.headers.get("Host", ""), names):
             reply = Reply(b"Use its IP address, or name it with --host-name.\n", status=403)
         else:
-            reply = route() if route else Reply(b"Not found.\n", status=404)
-        with suppress(ConnectionError):
-            self.send_response(reply.status)
-            self.send_header("Content-Type", reply.content_type)
-            self.send_header("Content-Length", str(len(reply.body)))
-            self.send_header("Cache-Control", "no-store")
-            self.send_header("X-Content-Type-Options", "nosniff")
-            self.send_header("Content-Security-Policy", "default-src 'self'; img-src data:")
-            self.end_headers()
-            self.wfile.write(reply.body)
+            reply = routes[request.path]()
+        headers = {**_HEADERS, "Content-Type": reply.content_type}
+        return web.Response(body=reply.body, status=reply.status, headers=headers)
 
-    def _is_for_a_stranger(self) -> bool:
-        host = self.headers.get("Host", "").partition(":")[0].lower()
-        is_domain = "." in host and not host.replace(".", "").isdigit()
-        return is_domain and self.server.names is not None and host not in self.server.names
+    application = web.Application()
+    application.add_routes(web.get(path, respond) for path in routes)
+    return application
 
-    def log_message(self, *_: object) -> None:
-        pass
+
+def _is_other_domain(host_header: str, names: Collection[str]) -> bool:
+    host = host_header.partition(":")[0].lower()
+    is_domain = "." in host and not host.replace(".", "").isdigit()
+    return is_domain and host not in names
+
+
+@contextmanager
+def _running(application: web.Application, listener: socket.socket) -> Iterator[None]:
+    loop = asyncio.new_event_loop()
+    runner = web.AppRunner(application, access_log=None, keepalive_timeout=10, shutdown_timeout=1)
+    loop.run_until_complete(runner.setup())
+    loop.run_until_complete(web.SockSite(runner, listener).start())
+    thread = threading.Thread(target=loop.run_forever, name="http", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        loop.call_soon_threadsafe(loop.stop)
+        thread.join()
+        loop.run_until_complete(runner.cleanup())
+        loop.close()

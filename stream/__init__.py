@@ -1,1 +1,5 @@
-"""The worker. A batch goes source → transport → app: decode → score → decide → publish."""
+"""The worker.
+
+consume/ fetches a batch and hands it to the agent in app.py. The batch then passes through
+decode/, score.py, decide.py and publish.py, and consume/ commits it. ops/ watches over all that.
+"""

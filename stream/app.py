@@ -14,7 +14,7 @@ from stream.decide import decide
 from stream.decode.batch import decode
 from stream.ops.health import Health
 from stream.ops.metrics import Metrics
-from stream.ops.reloader import ModelReloader
+from stream.ops.reloader import Models
 from stream.publish import Publisher
 from stream.score import score
 from stream.shadow import shadow_alerts
@@ -22,8 +22,7 @@ from stream.shadow import shadow_alerts
 
 @dataclass(frozen=True)
 class Detector:
-    live: ModelReloader
-    shadow: ModelReloader | None
+    models: Models
     carry: tuple[str, ...]
     publisher: Publisher
     health: Health
@@ -35,18 +34,19 @@ class Detector:
             event.ack()
 
     def _handle(self, records: list[Record]) -> None:
-        started, model = time.perf_counter(), self.live.model
+        model = self.models.live.model
+        started = time.perf_counter()
         batch = decode(records, model.schema)
         batch, scores = score(batch, model)
         alerts = decide(batch, scores, model, self.carry)
         took_s = time.perf_counter() - started
         self.publisher.publish(batch, scores, alerts, model)
-        if self.shadow:
-            would_be, refused = shadow_alerts(batch, self.shadow, self.carry)
-            self.publisher.publish_shadow(would_be)
-            self.metrics.note_shadow(len(would_be), refused)
-        self.live.note_accepted(batch.records)
-        self.health.note_batch(len(batch.ids), batch.refused)
+        if self.models.shadow:
+            would_be_alerts, refused = shadow_alerts(batch, self.models.shadow, self.carry)
+            self.publisher.publish_shadow(would_be_alerts)
+            self.metrics.note_shadow(len(would_be_alerts), refused)
+        self.models.live.note_accepted(batch.records)
+        self.health.refusals.note_batch(len(batch.ids), batch.refused)
         self.metrics.note(batch, scores, len(alerts), model, took_s)
 
 

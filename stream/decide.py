@@ -6,14 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from fraudcore.contract.messages import (
-    ROW_FIELD,
-    SCHEMA_VERSION,
-    SYNTHETIC_FIELD,
-    Alert,
-    Origin,
-    Reason,
-)
+from fraudcore.contract.messages import ROW_FIELD, SYNTHETIC_FIELD, Alert, Origin, Reason
 from fraudcore.contract.schema import Floats
 from fraudcore.errors import BadRecordError
 from models.model import Model
@@ -23,69 +16,77 @@ from stream.decode.parse import LARGEST_EXACT_FLOAT, Fields, field, is_short_tex
 
 MOST_REASONS = 5
 
+_Effects = list[tuple[str, float]]
+"""Features with their contributions, the largest first."""
+
 
 def decide(batch: Batch, scores: Floats, model: Model, carry: Sequence[str] = ()) -> list[Alert]:
-    rows = model.alerts(scores).nonzero()[0]
+    rows = np.flatnonzero(model.alerts(scores))
     if not len(rows):
         return []
+    effects_by_alert = _largest_effects(batch.features[rows], model)
     alerts = []
-    for row, effects in zip(
-        rows.tolist(), _largest_effects(batch.features[rows], model), strict=True
-    ):
+    for row, effects in zip(rows.tolist(), effects_by_alert, strict=True):
         record = batch.records[row]
         fields = parse(record.value())
-        amount = _detail(fields, model.schema.amount)
-        alerts.append(
-            Alert(
-                schema_version=SCHEMA_VERSION,
-                transaction_id=batch.ids[row],
-                score=float(scores[row]),
-                threshold=model.threshold,
-                model=model.identity,
-                amount=None if isinstance(amount, str) else amount,
-                transaction_time=_detail(fields, model.schema.time or ROW_FIELD),
-                scored_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
-                source=Origin.of(record),
-                reasons=[
-                    Reason(name, _shown(fields, name, model), effect) for name, effect in effects
-                ],
-                synthetic=fields.get(SYNTHETIC_FIELD) is True,
-                carried={name: _verbatim(fields, name) for name in carry},
-            )
+        amount = _number_or_text(fields, model.schema.amount)
+        alert = Alert(
+            transaction_id=batch.ids[row],
+            score=float(scores[row]),
+            threshold=model.threshold,
+            model=model.identity,
+            amount=None if isinstance(amount, str) else amount,
+            transaction_time=_number_or_text(fields, model.schema.time or ROW_FIELD),
+            scored_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            source=Origin.of(record),
+            reasons=_reasons(effects, fields, model),
+            synthetic=fields.get(SYNTHETIC_FIELD) is True,
+            carried={name: _verbatim(fields, name) for name in carry},
         )
+        alerts.append(alert)
     return alerts
 
 
-def _largest_effects(features: Floats, model: Model) -> list[list[tuple[str, float]]]:
+def _largest_effects(features: Floats, model: Model) -> list[_Effects]:
+    names = model.schema.features
     effects = np.nan_to_num(contributions(model, features)).round(4)
-    largest = np.argsort(-np.abs(effects), kind="stable")[:, :MOST_REASONS]
-    return [
-        [(model.schema.features[i], own[i]) for i in top if own[i]]
-        for top, own in zip(largest.tolist(), effects.tolist(), strict=True)
-    ]
+    ranked = np.argsort(-np.abs(effects), kind="stable")[:, :MOST_REASONS]
+    largest = []
+    for row_effects, columns in zip(effects.tolist(), ranked.tolist(), strict=True):
+        with_effect = [column for column in columns if row_effects[column]]
+        largest.append([(names[column], row_effects[column]) for column in with_effect])
+    return largest
 
 
-def _shown(fields: Fields, name: str, model: Model) -> float | str | None:
-    return (_verbatim if name in model.schema.categories else _detail)(fields, name)
+def _reasons(effects: _Effects, fields: Fields, model: Model) -> list[Reason]:
+    reasons = []
+    for name, contribution in effects:
+        is_category = name in model.schema.categories
+        value = _verbatim(fields, name) if is_category else _number_or_text(fields, name)
+        reasons.append(Reason(name, value, contribution))
+    return reasons
 
 
-def _detail(fields: Fields, name: str | None) -> float | str | None:
-    """As a number if it is one."""
+def _number_or_text(fields: Fields, name: str | None) -> float | str | None:
     if name is None:
         return None
     with suppress(BadRecordError):
         value = field(fields, name)
-        is_exact = type(value) is int and abs(value) < 2**63  # a float would round nanoseconds
-        return value if is_exact else number(value, name)
-    return text if isinstance(text := _verbatim(fields, name), str) else None
+        # An integer stays one, since a float would round a time in nanoseconds.
+        if type(value) is int and abs(value) < 2**63:
+            return value
+        return number(value, name)
+    text = _verbatim(fields, name)
+    return text if isinstance(text, str) else None
 
 
 def _verbatim(fields: Fields, name: str) -> float | str | None:
-    """A field that is only reported: no fault in it may cost the alert."""
+    """The field is only reported, so no fault in it may cost the alert."""
     with suppress(BadRecordError):
         value = field(fields, name)
-        if isinstance(value, int):  # as text if it is long, since many readers would round it
-            value = value if abs(value) < LARGEST_EXACT_FLOAT else str(value)
+        # A long integer becomes text, since many readers of JSON would round it.
+        if isinstance(value, int) and abs(value) >= LARGEST_EXACT_FLOAT:
+            value = str(value)
         if isinstance(value, int | float) or (value and is_short_text(value)):
             return value
     return None

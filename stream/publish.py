@@ -1,4 +1,4 @@
-"""Encodes a batch's results and hands them to the outlet."""
+"""Encodes a batch's results and queues them for the broker."""
 
 from dataclasses import dataclass
 
@@ -16,18 +16,18 @@ from stream.decode.batch import Batch
 
 @dataclass(frozen=True)
 class Publisher:
-    outlet: Guarantee
+    guarantee: Guarantee
     topics: Topics
     with_scores: bool
 
     def publish(self, batch: Batch, scores: Floats, alerts: list[Alert], model: Model) -> None:
-        """Returns once all is queued. The source's next commit waits until it is confirmed."""
+        """Returns once all is queued. The next checkpoint waits until it is confirmed."""
         if not (alerts or batch.refused or self.with_scores):
             return
-        with self.outlet.sending() as sender:
+        with self.guarantee.sending() as sender:
             _send_alerts(sender, self.topics.alerts, alerts)
             for record, error in batch.refused:
-                letter = dead_letters.write(record, error, self.outlet.record_limit)
+                letter = dead_letters.write(record, error, self.guarantee.record_limit)
                 sender.send(self.topics.dead_letters, letter.key, letter.value, letter.headers)
             if self.with_scores:
                 identity = orjson.Fragment(orjson.dumps(model.identity))
@@ -39,7 +39,7 @@ class Publisher:
 
     def publish_shadow(self, alerts: list[Alert]) -> None:
         if alerts:
-            with self.outlet.sending() as sender:
+            with self.guarantee.sending() as sender:
                 _send_alerts(sender, self.topics.shadow_alerts, alerts)
 
 

@@ -8,11 +8,12 @@ from stream.score import score
 
 
 def shadow_alerts(
-    live: Batch, slot: ModelReloader, carry: tuple[str, ...]
+    live: Batch, shadow: ModelReloader, carry: tuple[str, ...]
 ) -> tuple[list[Alert], int]:
     """Also returns how many of the live model's records it refused. They are no dead letters."""
-    model = slot.model
+    model = shadow.model
     batch = live if live.schema == model.schema else decode(live.records, model.schema)
     batch, scores = score(batch, model)
-    slot.note_accepted(batch.records)
-    return decide(batch, scores, model, carry), len(live.ids) - len(batch.ids)
+    shadow.note_accepted(batch.records)
+    refused = len(live.ids) - len(batch.ids)
+    return decide(batch, scores, model, carry), refused

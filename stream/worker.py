@@ -8,20 +8,19 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.settings import Kafka
-from fraudcore.web import Reply, serve
+from fraudcore.kafka.settings import Kafka, Topics
 from stream.app import Detector, run_app
 from stream.consume.guarantees import GUARANTEES
-from stream.consume.source import LARGEST_BATCH, Source
+from stream.consume.source import LARGEST_BATCH, Source, open_group_consumer
+from stream.consume.starts import skip_backlog
+from stream.ops.endpoints import serve_endpoints
 from stream.ops.health import Health
 from stream.ops.metrics import Metrics
-from stream.ops.reloader import ModelReloader
+from stream.ops.reloader import ModelReloader, Models
 from stream.ops.watch import Watch
 from stream.publish import Publisher
 
 log = logging.getLogger(__name__)
-
-DEFAULT_HTTP = "127.0.0.1:6066"
 
 
 @dataclass(frozen=True)
@@ -36,53 +35,35 @@ class Options:
     publish_scores: bool
     stall_timeout_s: float
     http: str | None
-    """None for the default address, "off" for no server."""
-
-
-def _prepare(cluster: Cluster, options: Options) -> int:
-    """Makes sure of the topics and rights that a worker needs. Returns the largest output size."""
-    topics = cluster.kafka.topics
-    cluster.ensure_topics([topics.transactions])
-    cluster.require("Read", topics.transactions)
-    cluster.require_group(options.group)
-    outputs = [topics.alerts, topics.dead_letters]
-    outputs += [topics.scores] if options.publish_scores else []
-    outputs += [topics.shadow_alerts] if options.shadow else []
-    return cluster.prepare_to_write(outputs)
+    """None means the default address, and "off" means no server."""
 
 
 def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
-    slots = {"live": ModelReloader(options.model, options.threshold)}
-    if options.shadow:
-        slots["shadow"] = ModelReloader(options.shadow)
-    model = slots["live"].model
-    log.info(
-        "Model %s (%s) on the %s engine, threshold %.6g, %s.",
-        *(model.name, model.hash, model.engine.name, model.threshold, options.guarantee),
-    )
+    models = _load_models(options)
     health = Health(options.stall_timeout_s)
-    metrics = Metrics(health, slots)
+    metrics = Metrics(health, models)
+    outputs = _output_topics(kafka.topics, options)
     with ExitStack() as stack:
         if options.http != "off":
-            routes = {
-                "/healthz": lambda: _verdict(health.why_dead()),
-                "/readyz": lambda: _verdict(health.why_unready()),
-                "/metrics": metrics.page,
-            }
-            log.info("HTTP on %s", stack.enter_context(serve(routes, options.http, DEFAULT_HTTP)))
+            url = stack.enter_context(serve_endpoints(health, metrics, options.http))
+            log.info("HTTP on %s", url)
+
         cluster = Cluster(kafka)
-        record_limit = _prepare(cluster, options)
-        watch = stack.enter_context(Watch(cluster, health, slots.values()))
-        outlet = GUARANTEES[options.guarantee](kafka, options.group, record_limit)
-        source = Source(kafka, options.group, outlet, watch, health, slots)
+        _prepare_to_read(cluster, options.group)
+        record_limit = cluster.prepare_to_write(outputs)
+        watch = stack.enter_context(Watch(cluster, health, models))
+
+        consumer = open_group_consumer(cluster, options.group)
+        guarantee = GUARANTEES[options.guarantee](kafka, consumer, options.group, record_limit)
+        source = Source(consumer, options.group, guarantee, watch, health, models)
         stack.callback(source.close)
-        stack.callback(stop.set)  # after a failure too, closing has a deadline
-        if options.skip_backlog:
-            source.skip_backlog()
-        publisher = Publisher(outlet, kafka.topics, options.publish_scores)
-        detector = Detector(
-            slots["live"], slots.get("shadow"), options.carry, publisher, health, metrics
-        )
+        # Setting `stop` starts the shutdown's deadline, which has to hold after a failure too.
+        stack.callback(stop.set)
+        if options.skip_backlog and (topic := watch.look()):
+            skip_backlog(consumer, source.topic, topic.id, topic.partitions)
+
+        publisher = Publisher(guarantee, kafka.topics, options.publish_scores)
+        detector = Detector(models, options.carry, publisher, health, metrics)
         # A batch's objects form no cycles, and would only set off collections that find nothing.
         gc.freeze()
         gc.set_threshold(10 * LARGEST_BATCH)
@@ -90,5 +71,31 @@ def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
         source.finish()
 
 
-def _verdict(trouble: str | None) -> Reply:
-    return Reply(f"{trouble or 'ok'}\n".encode(), status=503 if trouble else 200)
+def _load_models(options: Options) -> Models:
+    live = ModelReloader(options.model, options.threshold)
+    shadow = ModelReloader(options.shadow) if options.shadow else None
+    log.info(
+        "Model %s (%s) on the %s engine, threshold %.6g, %s.",
+        live.model.name,
+        live.model.hash,
+        live.model.engine.name,
+        live.model.threshold,
+        options.guarantee,
+    )
+    return Models(live, shadow)
+
+
+def _output_topics(topics: Topics, options: Options) -> list[str]:
+    outputs = [topics.alerts, topics.dead_letters]
+    if options.publish_scores:
+        outputs.append(topics.scores)
+    if options.shadow:
+        outputs.append(topics.shadow_alerts)
+    return outputs
+
+
+def _prepare_to_read(cluster: Cluster, group: str) -> None:
+    topics = cluster.kafka.topics
+    cluster.ensure_topics([topics.transactions])
+    cluster.require("Read", topics.transactions)
+    cluster.require_group(group)

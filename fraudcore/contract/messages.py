@@ -1,7 +1,7 @@
 """The messages on the topics: one JSON object a record. docs/messages.md is their manual."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Protocol
 
@@ -54,6 +54,8 @@ class Label:
 
 @dataclass(frozen=True)
 class Origin:
+    """Where a record stands on Kafka."""
+
     topic: str
     partition: int
     offset: int
@@ -62,7 +64,8 @@ class Origin:
 
     @classmethod
     def of(cls, record: Record) -> "Origin":
-        return cls(record.topic(), record.partition(), record.offset(), record.timestamp()[1])
+        _, timestamp = record.timestamp()
+        return cls(record.topic(), record.partition(), record.offset(), timestamp)
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,7 @@ class ModelIdentity:
 
     name: str
     hash: str
-    last_training_time: float
+    last_training_time: float | None = None
 
 
 @dataclass(frozen=True)
@@ -81,17 +84,19 @@ class Reason:
     contribution: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Alert:
-    schema_version: int
+    """A worker writes every field. A reader can do without those that have a default."""
+
+    schema_version: int = SCHEMA_VERSION
     transaction_id: str
     score: float
-    threshold: float
+    threshold: float | None = None
     model: ModelIdentity
     amount: float | None
-    transaction_time: float | str | None
+    transaction_time: float | str | None = None
     scored_at: str
-    source: Origin
-    reasons: list[Reason]
-    synthetic: bool
-    carried: dict[str, float | str | None]
+    source: Origin | None = None
+    reasons: list[Reason] = field(default_factory=list)
+    synthetic: bool = False
+    carried: dict[str, float | str | None] = field(default_factory=dict)

@@ -8,18 +8,22 @@ from typing import Any
 
 from confluent_kafka import (
     ConsumerGroupTopicPartitions,
+    IsolationLevel,
     KafkaError,
     KafkaException,
     TopicCollection,
+    TopicPartition,
 )
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     ConfigResource,
     NewTopic,
+    OffsetSpec,
     ResourceType,
 )
 
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.connection import connect
+from fraudcore.kafka.offsets import Offsets, Span, require_answered
 from fraudcore.kafka.settings import Kafka
 
 TRANSACTION_PARTITIONS = 12
@@ -27,6 +31,8 @@ OTHER_PARTITIONS = 3
 REQUEST_TIMEOUT_S = 10.0
 USUAL_RECORD_LIMIT = 1_000_000
 _COORDINATOR_TIMEOUT_S = 8.0
+_FIRST = OffsetSpec.earliest()  # type: ignore[no-untyped-call]
+_END = OffsetSpec.latest()  # type: ignore[no-untyped-call]
 _NO_COORDINATOR = (KafkaError._TIMED_OUT, KafkaError.COORDINATOR_NOT_AVAILABLE)
 
 NOT_ALLOWED = (
@@ -63,6 +69,10 @@ class Cluster:
         self.admin, metadata = connect(kafka)
         # The embedded cluster has no controller, and answers no administrative request.
         self._is_embedded = str(metadata.cluster_id).startswith("mockCluster")
+
+    def partitions(self, topic: str, timeout_s: float = REQUEST_TIMEOUT_S) -> list[int]:
+        """Returns none if the topic does not exist. Asking also renews the list of leaders."""
+        return sorted(self.admin.list_topics(topic, timeout_s).topics[topic].partitions)
 
     def describe(self, topic: str, timeout_s: float = REQUEST_TIMEOUT_S) -> Topic | None:
         """None if the topic does not exist."""
@@ -119,6 +129,36 @@ class Cluster:
         found = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])[group]
         places = [] if found.exception() else found.result().topic_partitions
         return {place.partition: place.offset for place in places}
+
+    def commits(
+        self, group: str, topic: str, partitions: list[int], timeout_s: float = REQUEST_TIMEOUT_S
+    ) -> list[TopicPartition]:
+        """Returns the group's commits, with their metadata. A negative offset means none."""
+        if not partitions:
+            return []
+        places = [TopicPartition(topic, partition) for partition in partitions]
+        request = [ConsumerGroupTopicPartitions(group, places)]
+        answer = self.admin.list_consumer_group_offsets(request, request_timeout=timeout_s)[group]
+        return require_answered(answer.result().topic_partitions)
+
+    def spans(
+        self, topic: str, partitions: list[int], timeout_s: float = REQUEST_TIMEOUT_S
+    ) -> dict[int, Span]:
+        """Asks the leaders which offsets each partition holds. Call `describe` just before."""
+        firsts = self._list_offsets(topic, partitions, _FIRST, timeout_s)
+        ends = self._list_offsets(topic, partitions, _END, timeout_s)
+        return {partition: Span(firsts[partition], ends[partition]) for partition in partitions}
+
+    def _list_offsets(
+        self, topic: str, partitions: list[int], which: OffsetSpec, timeout_s: float
+    ) -> Offsets:
+        if not partitions:
+            return {}
+        request = {TopicPartition(topic, partition): which for partition in partitions}
+        answers = self.admin.list_offsets(
+            request, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=timeout_s
+        )
+        return {place.partition: answer.result().offset for place, answer in answers.items()}
 
     def members(self, group: str) -> int:
         """How many of the group's members have partitions."""

@@ -10,33 +10,18 @@ from typing import Self, TypeVar, cast
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
-    Consumer,
     KafkaError,
     KafkaException,
-    Message,
     TopicPartition,
 )
 
 from fraudcore.contract.messages import Record
-from fraudcore.errors import RunError
 from fraudcore.kafka.cluster import REQUEST_TIMEOUT_S, Cluster, missing_acl
+from fraudcore.kafka.fetching import open_consumer, require_readable, take
 
 log = logging.getLogger(__name__)
 
-READING = {
-    "enable.auto.commit": False,
-    "enable.auto.offset.store": False,
-    "enable.partition.eof": True,
-    "isolation.level": "read_committed",
-}
-FETCHING = {
-    "check.crcs": True,
-    "fetch.queue.backoff.ms": 5,  # the default, a second, starves a fast consumer
-    "fetch.wait.max.ms": 100,
-    "queued.max.messages.kbytes": 16_384,
-}
 _LOOK_AGAIN_S = 1.0
-_UNREADABLE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED)
 _T = TypeVar("_T")
 
 
@@ -47,20 +32,6 @@ class Start:
     last: int | None = None
     """This many offsets before the end."""
     since_ms: int | None = None
-
-
-def take(consumer: Consumer, limit: int, wait_s: float) -> list[Message]:
-    """What has arrived, as soon as anything has. `consume` alone would wait for a full batch."""
-    if records := consumer.consume(limit, 0):
-        return records
-    first = consumer.poll(wait_s)
-    return [] if first is None else [first, *consumer.consume(limit - 1, 0)]
-
-
-def require_readable(topic: str, error: KafkaError) -> None:
-    """librdkafka steps over a batch that it cannot read, so going on would lose its records."""
-    if error.fatal() or error.code() in _UNREADABLE:
-        raise RunError(f"Cannot read {topic}: {error.str()}.")
 
 
 class Reader:
@@ -83,12 +54,9 @@ class Reader:
         if group:
             cluster.require_group(group)
         self._cluster, self._topic, self._group = cluster, topic, group
-        self._consumer = cluster.kafka.client(
-            Consumer,
-            # The client insists on a group's name, but without `group` it is never used.
-            {**READING, "group.id": group or "fraudstream-reader", "auto.offset.reset": "earliest"},
-            FETCHING,
-        )
+        # The client insists on a group's name, but without `group` it is never used.
+        settings = {"group.id": group or "fraudstream-reader", "auto.offset.reset": "earliest"}
+        self._consumer = open_consumer(cluster, settings)
         self._topic_id: str | None = None
         self.positions: dict[int, int] = {}
         self._uncommitted = False

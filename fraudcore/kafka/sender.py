@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -27,7 +27,7 @@ class DeliveryError(RunError):
 class Sender:
     """Sending promises nothing. Records are safe only once `confirm` has returned."""
 
-    def __init__(self, kafka: Kafka, record_limit: int, **required: Any) -> None:
+    def __init__(self, kafka: Kafka, record_limit: int, required: Mapping[str, Any] = {}) -> None:
         self._queued: Counter[str] = Counter()
         self._failed: Counter[str] = Counter()
         self._failure: str | None = None
@@ -39,11 +39,13 @@ class Sender:
                 "on_delivery": self._note_failure,
                 # librdkafka cannot split a batch that turns out too large for the topic.
                 "message.max.bytes": record_limit,
-                **{key.replace("_", "."): value for key, value in required.items()},
+                **required,
             },
             defaults={
-                "partitioner": "murmur2_random",  # as Java clients place keys
-                "linger.ms": 3,  # with less, a busy broker queues up tiny requests and adds more
+                # Java's clients place keys in this way.
+                "partitioner": "murmur2_random",
+                # With less, a busy broker queues up tiny requests, and adds more delay than this.
+                "linger.ms": 3,
                 "queue.buffering.max.kbytes": 32_768,
             },
         )
@@ -67,12 +69,14 @@ class Sender:
         values: Iterable[bytes],
         partition: int = BY_KEY,
     ) -> None:
-        """The fast way, for records without headers."""
-        produce, queued = self.producer.produce, 0
+        """This is the fast way, for records without headers."""
+        produce = self.producer.produce
+        queued = 0
         try:
             for key, value in zip(keys, values, strict=True):
                 while True:
-                    queued += 1  # before the call, since Ctrl-C is raised just after one returns
+                    # The count comes first, since Ctrl-C is raised just after a call returns.
+                    queued += 1
                     try:
                         produce(topic, value, key, partition)
                         break
@@ -90,7 +94,7 @@ class Sender:
         """Raises if any record so far has failed."""
         try:
             self.producer.poll(wait_s)
-        except KafkaException as error:  # the producer itself is beyond use
+        except KafkaException as error:  # The producer itself is beyond use.
             raise DeliveryError(error.args[0].str()) from error
         if self._failure:
             self._give_up(self._failure)
@@ -125,7 +129,8 @@ class Sender:
         raise DeliveryError(self._failure or symptom)
 
     def _collect_reports(self, wait_s: float) -> None:
-        with suppress(KafkaException):  # a producer that is beyond use, as when fenced, says so
+        # A producer that is beyond use, as a fenced one is, raises instead of flushing.
+        with suppress(KafkaException):
             self.producer.flush(wait_s)
 
     def _note_failure(self, error: KafkaError, record: Message) -> None:

@@ -2,65 +2,43 @@
 
 import logging
 from collections.abc import Iterable
-from typing import Any
 
-import orjson
 from rich.text import Text
 
-from fraudcore.contract.messages import Record
+from fraudcore.contract.messages import Alert, Origin, Record
+from fraudcore.contract.reading import ReceivedAlert, read_alert
 from fraudstream.cli.terminal import out, plain
 
 log = logging.getLogger(__name__)
 
 _LINE = "{:<19}  {:<20}  {:>5}  {:>10}  {}"
+_REASONS_SHOWN = 3
 
 
-def parse_alerts(records: Iterable[Record]) -> list[dict[str, Any]]:
-    """In the order they were written. Anything else on the topic is reported and passed over."""
+def parse_alerts(records: Iterable[Record]) -> list[ReceivedAlert]:
+    """Returns them in the order of writing. Anything else on the topic is reported and skipped."""
     alerts = []
-    for record in sorted(records, key=lambda record: record.timestamp()[1]):
-        try:
-            alert = orjson.loads(record.value() or b"")
-            orjson.dumps([[alert]])  # not nested too deeply to be passed on, in a page's state too
-        except (orjson.JSONDecodeError, orjson.JSONEncodeError):
-            alert = None
-        match alert:
-            case {
-                "transaction_id": str(),
-                "score": float() | int(),
-                "amount": float() | int() | None,
-                "scored_at": str(),
-                "model": {"name": str(), "hash": str()},
-            }:
-                alerts.append(alert)
-            case _:
-                where = f"{record.topic()}[{record.partition()}] at {record.offset()}"
-                log.warning("The record of %s is not an alert.", where)
+    for record in sorted(records, key=lambda record: Origin.of(record).timestamp):
+        if received := read_alert(record.value()):
+            alerts.append(received)
+        else:
+            where = f"{record.topic()}[{record.partition()}] at {record.offset()}"
+            log.warning("The record of %s is not an alert.", where)
     return alerts
 
 
 def print_header() -> None:
-    out.print(
-        _LINE.format("SCORED AT (UTC)", "TRANSACTION", "SCORE", "AMOUNT", "REASONS"), style="bold"
-    )
+    line = _LINE.format("SCORED AT (UTC)", "TRANSACTION", "SCORE", "AMOUNT", "REASONS")
+    out.print(line, style="bold")
 
 
-def _top_features(alert: dict[str, Any]) -> list[str]:
-    match alert.get("reasons"):
-        case [*reasons]:
-            return [
-                str(reason.get("feature")) for reason in reasons[:3] if isinstance(reason, dict)
-            ]
-    return []
-
-
-def print_alert(alert: dict[str, Any]) -> None:
+def print_alert(alert: Alert) -> None:
     line = _LINE.format(
-        alert["scored_at"][:19].replace("T", " "),
-        alert["transaction_id"],
-        f"{alert['score']:.3f}",
-        "" if alert["amount"] is None else f"{alert['amount']:,.2f}",
-        " ".join(_top_features(alert)),
+        alert.scored_at[:19].replace("T", " "),
+        alert.transaction_id,
+        f"{alert.score:.3f}",
+        "" if alert.amount is None else f"{alert.amount:,.2f}",
+        " ".join(reason.feature for reason in alert.reasons[:_REASONS_SHOWN]),
     )
-    note = " (synthetic)" if alert.get("synthetic") else ""
+    note = " (synthetic)" if alert.synthetic else ""
     out.print(Text.assemble(plain(line), (note, "dim")))

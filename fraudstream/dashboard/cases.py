@@ -28,7 +28,7 @@ class Cases:
     def __init__(self, since: float, label_delay_s: float) -> None:
         self.label_delay_s = label_delay_s
         self.settled_through = -math.inf
-        """What was sent by then is scored, and its alerts and the labels till then are noted."""
+        """All that was sent by this moment is scored, and its alerts and labels are noted."""
         self.trained_until = -math.inf
         self._since = since
         self._last_label_at = -math.inf
@@ -49,7 +49,7 @@ class Cases:
         self._last_label_at = max(self._last_label_at, seen.first_at)
 
     def outcome(self, id_: str) -> str | None:
-        """None where there is nothing to say."""
+        """Returns None where there is nothing to say."""
         case = self._cases.get(id_)
         return self._outcome(case) if case and self._labelled else None
 
@@ -57,7 +57,8 @@ class Cases:
         """Also forgets the oldest cases past MOST_CASES, and narrows the period to match."""
         if len(self._cases) > MOST_CASES:
             moments = sorted(case.first_at for case in self._cases.values())
-            moment = max(moment, moments[-MOST_CASES * 9 // 10] + 0.001)
+            kept = MOST_CASES * 9 // 10
+            moment = max(moment, moments[-kept] + 0.001)
         self._since = max(self._since, moment)
         self._cases = {k: case for k, case in self._cases.items() if case.last_at >= self._since}
 
@@ -65,7 +66,8 @@ class Cases:
         counts: Counter[str | None] = Counter()
         value: dict[str | None, float] = {"caught": 0.0, "missed": 0.0}
         for case in self._cases.values():
-            counts[outcome := self._outcome(case)] += 1
+            outcome = self._outcome(case)
+            counts[outcome] += 1
             if outcome in value:
                 value[outcome] += case.amount
         figures = {
@@ -91,26 +93,27 @@ class Cases:
     def _is_settled(self, case: Case) -> bool:
         return case.first_at + self.label_delay_s <= self.settled_through
 
+    def _was_trained_on(self, case: Case) -> bool:
+        return case.transaction_time is not None and case.transaction_time <= self.trained_until
+
     def _outcome(self, case: Case) -> str | None:
         if case.first_at < self._counts_from or not (case.live or case.fraud):
             return None
-        if case.transaction_time is not None and case.transaction_time <= self.trained_until:
+        if self._was_trained_on(case):
             return "training"
         if not self._is_settled(case):
             return "pending"
-        return ("caught" if case.live else "missed") if case.fraud else "false"
+        if not case.fraud:
+            return "false"
+        return "caught" if case.live else "missed"
 
     def _compare_models(self) -> dict[str, Any] | None:
-        """Since the shadow's first alert, so that both have seen the same traffic."""
+        """Counts from the shadow's first alert, so that both have seen the same traffic."""
         if self._shadow_since == math.inf:
             return None
         since = max(self._shadow_since, self._counts_from)
         cases = [c for c in self._cases.values() if c.first_at >= since and self._is_settled(c)]
-        judged = [
-            case
-            for case in cases
-            if case.transaction_time is None or case.transaction_time > self.trained_until
-        ]
+        judged = [case for case in cases if not self._was_trained_on(case)]
 
         def figures(role: str, other: str) -> dict[str, int | None]:
             frauds = [case.fraud for case in judged if getattr(case, role)]

@@ -83,7 +83,8 @@ class Show:
     def _read_outcomes(self, wait_s: float) -> None:
         for label in self._labels.read(wait_s):
             self.tally.frauds.add(orjson.loads(label.value() or b"")["transaction_id"])
-        for alert in parse_alerts(self._alerts.read(wait_s)):
-            if alert["transaction_id"] not in self.tally.alerted:
-                self.tally.alerted.add(alert["transaction_id"])
+        for received in parse_alerts(self._alerts.read(wait_s)):
+            alert = received.alert
+            if alert.transaction_id not in self.tally.alerted:
+                self.tally.alerted.add(alert.transaction_id)
                 print_alert(alert)

@@ -7,8 +7,8 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from fraudcore.kafka.cluster import code
 from fraudcore.kafka.commit_metadata import CommitMetadata
+from fraudcore.kafka.offsets import Offsets, as_places
 from fraudcore.kafka.reader import with_retries
-from stream.consume.ledger import Offsets
 
 log = logging.getLogger(__name__)
 
@@ -19,13 +19,8 @@ _TIMEOUT_S = 2.0
 class Starts:
     offsets: Offsets
     backlog: int
-    removed: int
+    lost: int
     """Offsets that retention deleted before the group had read them."""
-
-
-def stamped(topic: str, stamp: CommitMetadata, offsets: Offsets) -> list[TopicPartition]:
-    metadata = stamp.write()
-    return [TopicPartition(topic, p, offset, metadata) for p, offset in offsets.items()]
 
 
 def find_starts(consumer: Consumer, topic: str, topic_id: str, partitions: list[int]) -> Starts:
@@ -65,7 +60,7 @@ def skip_backlog(consumer: Consumer, topic: str, topic_id: str, partitions: list
     ends = {p.partition: with_retries(consumer.get_watermark_offsets, p)[1] for p in places}
     try:
         consumer.commit(
-            offsets=stamped(topic, CommitMetadata(topic_id, {}), ends), asynchronous=False
+            offsets=as_places(topic, ends, CommitMetadata(topic_id, {}).write()), asynchronous=False
         )
     except KafkaException as error:
         if code(error) != KafkaError.UNKNOWN_MEMBER_ID:  # else another worker got there first

@@ -39,14 +39,16 @@ class BatchConsumer(base.Consumer):
         """Gives the agent one batch at a time until `stop`. Raises what the agent raises."""
         await self.subscribed.wait()
         while not stop.is_set():
-            records = self._source.fetch()  # may block the loop: it has nothing else to do
+            # The fetch may block the event loop, which has nothing else to do meanwhile.
+            records = self._source.fetch()
             if self._source.partitions != self._partitions:
                 await self._rebalance()
             if records:
                 self._handled = self.loop.create_future()
                 await self.callback(self._message(records))
                 await self._handled
-                records.clear()  # so that the next fetch reuses memory that is still cached
+                # Freed now, this memory is still in the processor's cache for the next fetch.
+                records.clear()
             else:
                 await asyncio.sleep(0)
             self._source.acknowledge()
@@ -81,8 +83,13 @@ class BatchConsumer(base.Consumer):
 
     def _message(self, records: list[Record]) -> ConsumerMessage:
         last = records[-1]
+        timestamp_type, timestamp = last.timestamp()
         return ConsumerMessage(
-            *(last.topic(), last.partition(), last.offset(), *last.timestamp()[::-1]),
+            topic=last.topic(),
+            partition=last.partition(),
+            offset=last.offset(),
+            timestamp=timestamp,
+            timestamp_type=timestamp_type,
             headers=None,
             key=None,
             value=records,
@@ -106,7 +113,7 @@ class BatchTransport(base.Transport):
 
 
 class _NoTables(TableManager):
-    """Faust's would hold every start and rebalance up for a recovery with nothing to recover."""
+    """Faust's own would hold up every start and rebalance, to recover no tables."""
 
     async def wait_until_tables_registered(self) -> None:
         pass
@@ -117,7 +124,7 @@ class _NoTables(TableManager):
 
 class _Boot(BootStrategy):
     def server(self) -> list[Any]:
-        """No web server, leader topic, reply topic, or producer of Faust's own."""
+        """This leaves out Faust's web server, leader topic, reply topic and producer."""
         return [self.app.consumer, self.app.agents, self.app.topics]
 
 

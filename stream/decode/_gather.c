@@ -1,6 +1,6 @@
 /* The fast path of decoding: copies parsed JSON objects into a matrix.
  *
- * It takes only records that are plainly right, and leaves every other one to decode.py, which
+ * It takes only records that are plainly right, and leaves every other one to parse.py, which
  * defines what a record means. Each object is dropped as soon as it is copied, while it is still
  * in the processor's cache.
  */

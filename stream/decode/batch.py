@@ -20,6 +20,8 @@ except ImportError:
 
 Refusal = tuple[Record, BadRecordError]
 
+_ID_COLUMN = -1
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -44,27 +46,34 @@ class Batch:
 
 def decode(records: Sequence[Record], schema: Schema) -> Batch:
     features = np.empty((len(records), len(schema.features)))
-    if gather is None:
-        ids = [""] * len(records)
-    else:
-        payloads = tuple([record.value() for record in records])
-        columns = dict(zip((schema.id or ID_FIELD, *schema.features), count(-1)))
-        ids = gather(orjson.loads, payloads, columns, schema.readings, LONGEST_ID, features)
-    batch = Batch(schema, records, ids, features, [])
+    ids = _decode_plain_records(records, schema, features)
+    batch = Batch(schema, records, ids, features, refused=[])
     if all(ids):
         return batch
     errors = {}
     for row, record in enumerate(records):
-        if not ids[row]:
-            try:
-                ids[row], features[row] = _decode_one(record, schema)
-            except BadRecordError as error:
-                errors[row] = error.with_traceback(None)  # or it would keep this batch alive
+        if ids[row]:
+            continue
+        try:
+            ids[row], features[row] = _decode_one(record, schema)
+        except BadRecordError as error:
+            # A traceback refers to this frame, which would keep the batch in memory.
+            errors[row] = error.with_traceback(None)
     return batch.without(errors) if errors else batch
+
+
+def _decode_plain_records(records: Sequence[Record], schema: Schema, features: Floats) -> list[str]:
+    """Fills `features` in C. Returns the ids, with "" for each record that is left to Python."""
+    if gather is None:
+        return [""] * len(records)
+    payloads = tuple([record.value() for record in records])
+    columns = {schema.id or ID_FIELD: _ID_COLUMN}
+    columns.update(zip(schema.features, count()))
+    return gather(orjson.loads, payloads, columns, schema.readings, LONGEST_ID, features)
 
 
 def _decode_one(record: Record, schema: Schema) -> tuple[str, list[float]]:
     fields = parse(record.value())
     features = [feature(fields, name, schema) for name in schema.features]
-    id_ = (schema.id and own_id(fields, schema.id)) or own_id(fields, ID_FIELD) or origin_id(record)
-    return id_, features
+    id_ = own_id(fields, schema.id) if schema.id else None
+    return id_ or own_id(fields, ID_FIELD) or origin_id(record), features

@@ -14,7 +14,8 @@ from fraudcore.errors import BadRecordError
 Fields = dict[str, Any]
 
 _DECIMAL = re.compile(r"\s*[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?\s*", re.ASCII)
-_REGISTRY_PREFIX = 5  # a zero byte, then a schema's number
+# Schema Registry's prefix is a zero byte, and then four for the schema's number.
+_REGISTRY_PREFIX = 5
 _KINDS = {bool: "a boolean", str: "text", list: "an array", dict: "an object"}
 LARGEST_EXACT_FLOAT = 2**53
 

@@ -4,14 +4,13 @@ import faulthandler
 import logging
 import os
 import threading
-from collections.abc import Collection
 
 from confluent_kafka import KafkaException
 
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster, Topic
 from stream.ops.health import Health
-from stream.ops.reloader import ModelReloader
+from stream.ops.reloader import Models
 
 log = logging.getLogger(__name__)
 
@@ -20,11 +19,13 @@ _TIMEOUT_S = 3.0
 
 
 class Watch:
-    def __init__(self, cluster: Cluster, health: Health, slots: Collection[ModelReloader]) -> None:
+    def __init__(self, cluster: Cluster, health: Health, models: Models) -> None:
         self.topic: Topic | None = None
         """The transactions topic as last seen."""
-        self._cluster, self._health, self._slots = cluster, health, slots
-        self._name = cluster.kafka.topics.transactions
+        self._cluster = cluster
+        self._health = health
+        self._models = models
+        self.topic_name = cluster.kafka.topics.transactions
         self._sees_topic = False
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
@@ -39,7 +40,7 @@ class Watch:
 
     def look(self) -> Topic | None:
         """Asks the cluster now. Any thread may call it."""
-        self.topic = topic = self._cluster.describe(self._name, _TIMEOUT_S)
+        self.topic = topic = self._cluster.describe(self.topic_name, _TIMEOUT_S)
         return topic
 
     def _run(self) -> None:
@@ -52,8 +53,7 @@ class Watch:
     def _keep_watching(self) -> None:
         health = self._health
         while not self._stopping.wait(_INTERVAL_S):
-            for slot in self._slots:
-                slot.refresh()
+            self._models.refresh()
             trouble = self._find_trouble()
             if trouble != health.cluster_trouble:
                 log.warning("%s", trouble or "The cluster is back.")
@@ -75,7 +75,7 @@ class Watch:
         except KafkaException:
             return f"Kafka is unreachable at {self._cluster.kafka.broker}."
         if not topic:
-            return f"Topic {self._name} is missing."
+            return f"Topic {self.topic_name} is missing."
         self._sees_topic = True
-        leaderless = f"Partitions {topic.leaderless} of {self._name} have no leader."
+        leaderless = f"Partitions {topic.leaderless} of {self.topic_name} have no leader."
         return leaderless if topic.leaderless else None

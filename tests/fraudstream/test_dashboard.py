@@ -105,7 +105,7 @@ def test_no_labels_no_outcomes_and_a_records_text_stays_text(page, site, table, 
     expect(page.locator("details .id")).to_have_text([markup])
     expect(page.locator("img")).to_have_count(0)
     expect(page.locator("#figures")).to_be_hidden()
-    for method, host, status in (("POST", "localhost", 501), ("GET", "rebound.example", 403)):
+    for method, host, status in (("POST", "localhost", 405), ("GET", "rebound.example", 403)):
         connection = http.client.HTTPConnection(urlsplit(address(dashboard)).netloc)
         connection.request(method, "/state", headers={"Host": host})
         assert connection.getresponse().status == status

@@ -70,7 +70,7 @@ def test_an_alerts_topic_that_refuses_writes_exits_1_and_costs_no_record(site, s
 
 
 def test_a_commit_that_fails_during_a_rebalance_does_not_keep_the_worker_out(site, scored):
-    fault = "arguments[0]._outlet.failure = stream.consume.source.DeliveryError('planted')"
+    fault = "arguments[0]._guarantee._failure = stream.consume.source.DeliveryError('planted')"
     first = site.worker(command=faulty("stream.consume.source", "Source._on_revoke", 1, fault))
     replay = site.load(scored)
     site.worker(wait=False)

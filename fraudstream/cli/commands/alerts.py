@@ -6,16 +6,15 @@ import time
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
-from fraudcore.contract.messages import Record, seconds
+from fraudcore.contract.messages import Alert, Record, seconds
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
-from fraudstream.cli.alert_table import parse_alerts, print_alert, print_header
 from fraudstream.cli.options import share, with_kafka
 
 log = logging.getLogger(__name__)
@@ -42,6 +41,8 @@ def alerts(
     ] = False,
 ) -> None:
     """Show alerts as they come. Never takes any from another subscriber."""
+    from fraudstream.cli.alert_table import parse_alerts, print_alert, print_header
+
     as_table = sys.stdout.isatty() and not as_json
     if since:
         start = Start(since_ms=_milliseconds(since))
@@ -49,25 +50,31 @@ def alerts(
         start = Start()
     else:
         start = Start(last=_LAST_FEW_PER_PARTITION if as_table else 0)
-    seen: OrderedDict[str, None] = OrderedDict()
     topic = kafka.topics.alerts
-    group = group and f"{topic}-{group}"  # so that it cannot move another subscriber's offsets
-    with Reader(Cluster(kafka), topic, start, group) as reader, suppress(KeyboardInterrupt):
+    # The topic's name goes in front, so that no name can move another subscriber's offsets.
+    kafka_group = f"{topic}-{group}" if group else None
+    repeats = _Repeats()
+    with suppress(KeyboardInterrupt), Reader(Cluster(kafka), topic, start, kafka_group) as reader:
         if not reader.exists:
             log.info("Topic %s does not exist yet.", topic)
         if as_table:
             print_header()
-        for records in reader.backlog() if exit_at_end else _follow(reader, start):
-            for alert in parse_alerts(records):
-                if alert["score"] < min_score or _is_repeat(alert, seen):
+        batches = reader.backlog() if exit_at_end else _follow(reader, start)
+        for records in batches:
+            for received in parse_alerts(records):
+                if received.alert.score < min_score or repeats.includes(received.alert):
                     continue
-                print_alert(alert) if as_table else print(json.dumps(alert))
+                if as_table:
+                    print_alert(received.alert)
+                else:
+                    print(json.dumps(received.fields))
             sys.stdout.flush()
             reader.commit()
 
 
 def _follow(reader: Reader, start: Start) -> Iterator[list[Record]]:
-    last_few = []  # gathered from all partitions, so that they can be shown in order
+    # The last few are gathered from all partitions first, so that they can be shown in order.
+    last_few = []
     while start.last and not reader.caught_up:
         last_few += reader.read()
     yield last_few
@@ -75,20 +82,29 @@ def _follow(reader: Reader, start: Start) -> Iterator[list[Record]]:
         yield reader.read()
 
 
-def _is_repeat(alert: dict[str, Any], seen: OrderedDict[str, None]) -> bool:
-    """The same record scored by the same model again, as happens after a worker's crash."""
-    key = f"{alert['transaction_id']} {alert['model']['hash']} {alert.get('source')}"
-    if key in seen:
-        return True
-    seen[key] = None
-    if len(seen) > _REMEMBERED:
-        seen.popitem(last=False)
-    return False
+class _Repeats:
+    """Knows the same record scored by the same model again, as happens after a worker's crash."""
+
+    def __init__(self) -> None:
+        self._seen: OrderedDict[object, None] = OrderedDict()
+
+    def includes(self, alert: Alert) -> bool:
+        """Also remembers the alert."""
+        key = (alert.transaction_id, alert.model.hash, alert.source)
+        if key in self._seen:
+            return True
+        self._seen[key] = None
+        if len(self._seen) > _REMEMBERED:
+            self._seen.popitem(last=False)
+        return False
 
 
 def _milliseconds(since: str) -> int:
     if ago := re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([smhd])", since):
-        return max(0, round(1000 * (time.time() - float(ago[1]) * _UNITS_S[ago[2]])))
-    if (moment := seconds(since)) is None:
+        count, unit = ago.groups()
+        moment: float | None = time.time() - float(count) * _UNITS_S[unit]
+    else:
+        moment = seconds(since)
+    if moment is None:
         raise SetupError(f"--since takes 15m, 2h or 2026-01-31T09:00, say; not {since}.")
     return max(0, round(1000 * moment))

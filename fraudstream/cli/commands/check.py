@@ -1,4 +1,5 @@
 import signal
+from contextlib import closing
 from typing import NoReturn
 
 from fraudcore.errors import RunError, SetupError
@@ -26,6 +27,7 @@ def check(
     from fraudcore.kafka.reader import Reader, Start
     from models.bundle import load
     from stream.consume.guarantees import GUARANTEES
+    from stream.consume.source import open_group_consumer
     from stream.decode.batch import decode
 
     signal.signal(signal.SIGALRM, _give_up)
@@ -44,7 +46,8 @@ def check(
             cluster.create(topic, {}, dry_run=True)
             print(f"--  topic {topic} is missing; a worker will create it")
     cluster.require_group(group)
-    GUARANTEES[guarantee](kafka, group, USUAL_RECORD_LIMIT).close()
+    with closing(open_group_consumer(cluster, group)) as consumer:
+        GUARANTEES[guarantee](kafka, consumer, group, USUAL_RECORD_LIMIT).close()
     print(f"ok  may use group {group}, {guarantee}")
     # Two offsets, since the last of a transactional partition is a marker.
     with Reader(cluster, topics.transactions, Start(last=2)) as reader:

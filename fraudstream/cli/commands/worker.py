@@ -14,6 +14,7 @@ from fraudstream.cli.options import (
     with_kafka,
 )
 from fraudstream.cli.terminal import set_up_logging
+from stream.ops import DEFAULT_HTTP
 from stream.ops.shutdown import stop_on_signal
 
 
@@ -40,7 +41,7 @@ def worker(
     ] = None,
     http: Annotated[
         str | None,
-        Option(help="HOST:PORT for health and metrics, or off.", show_default="127.0.0.1:6066"),
+        Option(help="HOST:PORT for health and metrics, or off.", show_default=DEFAULT_HTTP),
     ] = None,
     stall_timeout: Annotated[
         float,

@@ -1,0 +1,65 @@
+"""The checkpoint: no offset is committed before the outputs of its records have been confirmed."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from fraudcore.contract.messages import ModelIdentity
+from fraudcore.errors import RunError
+from fraudcore.kafka.commit_metadata import CommitMetadata
+from fraudcore.kafka.offsets import as_places
+from fraudcore.kafka.sender import DeliveryError
+from stream.consume.assignment import Reading
+from stream.consume.guarantees import Guarantee
+
+log = logging.getLogger(__name__)
+
+MOST_FAILURES = 5
+
+
+class Checkpoint:
+    def __init__(
+        self, topic: str, guarantee: Guarantee, models: Callable[[], dict[str, ModelIdentity]]
+    ) -> None:
+        self._topic = topic
+        self._guarantee = guarantee
+        self._models = models
+        self._due_at = 0.0
+        self._failures = 0
+
+    @property
+    def is_due(self) -> bool:
+        return self._guarantee.has_failed or time.monotonic() >= self._due_at
+
+    def commit(self, reading: Reading) -> bool:
+        """Blocks until all that was acknowledged is safe. Returns False if the offsets must wait.
+
+        After a DeliveryError, rewind the assignment and call `recover`.
+        """
+        metadata = CommitMetadata(reading.topic_id, self._models())
+        if metadata == reading.committed_metadata:
+            offsets = reading.ledger.uncommitted()
+        else:
+            offsets = dict(reading.ledger.done)
+        places = as_places(self._topic, offsets, metadata.write())
+        had_outputs = self._guarantee.has_outputs
+
+        self._guarantee.flush()
+        self._guarantee.check()
+        is_committed = self._guarantee.commit(places, reading.generation)
+
+        if is_committed:
+            reading.ledger.mark_committed(offsets)
+            reading.committed_metadata = metadata
+        if had_outputs:
+            self._failures = 0
+        self._due_at = time.monotonic() + self._guarantee.commit_interval_s
+        return is_committed
+
+    def recover(self, error: DeliveryError) -> None:
+        """Drops the unconfirmed outputs, or gives up if writing has failed time after time."""
+        self._failures += 1
+        if self._failures == MOST_FAILURES:
+            raise RunError(f"{error} Gave up after {MOST_FAILURES} tries; nothing was skipped.")
+        log.warning("%s Starting again from the committed offsets.", error)
+        self._guarantee.restart()
