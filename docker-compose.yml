@@ -21,6 +21,7 @@ services:
     command:
       - sh
       - -c
+      # A looping replay trims its topic only on a cluster whose id starts with "fraudstream".
       - >-
         bin/kafka-storage.sh format --ignore-formatted -t fraudstreamLocalKafkaA -c /etc/kafka.properties
         && exec bin/kafka-server-start.sh /etc/kafka.properties

@@ -142,9 +142,13 @@ components:
           fraudstream.origin_id:
             type: string
             description: The id that the record keeps on resubmission, if it has none of its own.
+          fraudstream.part:
+            type: string
+            pattern: '^\d+/\d+$'
+            description: Marks one part of a record that was too large. guarantee.md has the format.
           fraudstream.cut:
             const: "true"
-            description: Only the first 256 bytes of the key and value were kept, and no header.
+            description: Only from 0.1.0, which kept the first 256 bytes of a record that was too large.
 
   schemas:
     score: {type: number, minimum: 0, maximum: 1}

@@ -19,10 +19,12 @@ from pathlib import Path
 from confluent_kafka import KafkaError, KafkaException
 
 from fraudcore.errors import SetupError
-from fraudcore.kafka.cluster import OTHER_PARTITIONS, Cluster, code
+from fraudcore.kafka.cluster import OTHER_PARTITIONS, Cluster
+from fraudcore.kafka.errors import code
 from fraudcore.kafka.settings import Kafka, Topics
-from fraudstream.local_kafka.node import PARTITION_CAP_BYTES, LocalKafka, free_port
+from fraudstream.local_kafka.node import LocalKafka, free_port
 
+PARTITION_CAP_BYTES = 256 << 20
 _KEEP_MS = 3_600_000  # should the janitor die too, the data still goes
 
 

@@ -45,7 +45,7 @@ class Detector:
             would_be_alerts, refused = shadow_alerts(batch, self.models.shadow, self.carry)
             self.publisher.publish_shadow(would_be_alerts)
             self.metrics.note_shadow(len(would_be_alerts), refused)
-        self.models.live.note_accepted(batch.records)
+        self.models.live.accepted.add(batch.records)
         self.health.refusals.note_batch(len(batch.ids), batch.refused)
         self.metrics.note(batch, scores, len(alerts), model, took_s)
 

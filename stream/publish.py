@@ -27,15 +27,10 @@ class Publisher:
         with self.guarantee.sending() as sender:
             _send_alerts(sender, self.topics.alerts, alerts)
             for record, error in batch.refused:
-                letter = dead_letters.write(record, error, self.guarantee.record_limit)
-                sender.send(self.topics.dead_letters, letter.key, letter.value, letter.headers)
+                for part in dead_letters.write(record, error, self.guarantee.record_limit):
+                    sender.send(self.topics.dead_letters, part)
             if self.with_scores:
-                identity = orjson.Fragment(orjson.dumps(model.identity))
-                values = [
-                    orjson.dumps({"transaction_id": id_, "score": score, "model": identity})
-                    for id_, score in zip(batch.ids, scores.tolist(), strict=True)
-                ]
-                sender.send_all(self.topics.scores, batch.ids, values)
+                sender.send_all(self.topics.scores, batch.ids, _encode(batch.ids, scores, model))
 
     def publish_shadow(self, alerts: list[Alert]) -> None:
         if alerts:
@@ -44,4 +39,14 @@ class Publisher:
 
 
 def _send_alerts(sender: Sender, topic: str, alerts: list[Alert]) -> None:
-    sender.send_all(topic, [alert.transaction_id for alert in alerts], map(orjson.dumps, alerts))
+    keys = [alert.transaction_id for alert in alerts]
+    sender.send_all(topic, keys, map(orjson.dumps, alerts))
+
+
+def _encode(ids: list[str], scores: Floats, model: Model) -> list[bytes]:
+    """There is a score for every transaction, so the part that they share is encoded once."""
+    identity = orjson.Fragment(orjson.dumps(model.identity))
+    return [
+        orjson.dumps({"transaction_id": id_, "score": score, "model": identity})
+        for id_, score in zip(ids, scores.tolist(), strict=True)
+    ]

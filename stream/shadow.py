@@ -14,6 +14,6 @@ def shadow_alerts(
     model = shadow.model
     batch = live if live.schema == model.schema else decode(live.records, model.schema)
     batch, scores = score(batch, model)
-    shadow.note_accepted(batch.records)
+    shadow.accepted.add(batch.records)
     refused = len(live.ids) - len(batch.ids)
     return decide(batch, scores, model, carry), refused

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.settings import Kafka, Topics
+from fraudcore.kafka.waiting import wait_for_cluster
 from stream.app import Detector, run_app
+from stream.consume.batch_size import LARGEST_BATCH
 from stream.consume.guarantees import GUARANTEES
-from stream.consume.source import LARGEST_BATCH, Source, open_group_consumer
+from stream.consume.source import Source, open_group_consumer
 from stream.consume.starts import skip_backlog
 from stream.ops.endpoints import serve_endpoints
 from stream.ops.health import Health
@@ -48,19 +50,20 @@ def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
             url = stack.enter_context(serve_endpoints(health, metrics, options.http))
             log.info("HTTP on %s", url)
 
-        cluster = Cluster(kafka)
+        cluster = wait_for_cluster(kafka, stop=stop)
         _prepare_to_read(cluster, options.group)
         record_limit = cluster.prepare_to_write(outputs)
-        watch = stack.enter_context(Watch(cluster, health, models))
+        cluster.ensure_labels_topic()
+        watch = stack.enter_context(Watch(cluster, options.group, outputs, health, models))
 
         consumer = open_group_consumer(cluster, options.group)
         guarantee = GUARANTEES[options.guarantee](kafka, consumer, options.group, record_limit)
-        source = Source(consumer, options.group, guarantee, watch, health, models)
+        source = Source(consumer, guarantee, watch, health, models)
         stack.callback(source.close)
         # Setting `stop` starts the shutdown's deadline, which has to hold after a failure too.
         stack.callback(stop.set)
-        if options.skip_backlog and (topic := watch.look()):
-            skip_backlog(consumer, source.topic, topic.id, topic.partitions)
+        if options.skip_backlog:
+            skip_backlog(cluster, consumer, options.group)
 
         publisher = Publisher(guarantee, kafka.topics, options.publish_scores)
         detector = Detector(models, options.carry, publisher, health, metrics)

@@ -63,7 +63,7 @@ class Fleet:
 
 def inject(fault, fleets, node, dice):
     pick = dice.randrange(1000)
-    if "freeze" in fault or "broker" in fault:  # a worker that cannot connect at first exits 2
+    if "freeze" in fault or "broker" in fault:  # A worker exits if its first steps get no answer.
         for worker in (worker for fleet in fleets for worker in fleet.workers):
             worker.until("Group ")
     for fleet in fleets:
@@ -102,16 +102,21 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--faults", type=int, default=50)
     parser.add_argument("--transactions", type=int, default=2_000_000)
+    parser.add_argument("--publish-scores", action="store_true", help="audit every score too")
     asked = parser.parse_args()
     dice, done = random.Random(asked.seed), Counter()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         generated_table(20_000, fraud_share=0.01).to_csv(folder / "rows.csv", index=False)
         scored = Scored.of(folder / "rows.csv")
-        node = LocalKafka(folder, free_port(), {"log.retention.bytes": -1})
+        # The audit needs every record, and a looping replay trims a cluster that it knows as ours.
+        node = LocalKafka(folder, free_port(), cluster_id="chaosRunOfEveryRecordA")
         stack.enter_context(running(node))
         guarantees = ("at-least-once", "exactly-once")
-        fleets = [Fleet(stack.enter_context(Site(node.address)), each) for each in guarantees]
+        fleets = []
+        for guarantee in guarantees:
+            site = stack.enter_context(Site(node.address, publishes_scores=asked.publish_scores))
+            fleets.append(Fleet(site, guarantee))
         replays = [fleet.site.load(scored, rate=6000) for fleet in fleets]
 
         def fewest_sent():

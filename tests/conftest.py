@@ -60,11 +60,23 @@ def broker(java, tmp_path_factory):
 
 
 @pytest.fixture
-def site(broker):
-    with Site(broker) as site:
+def publishes_scores():
+    """Scores show every transaction's result. The modules on faults run without them too."""
+    return True
+
+
+@pytest.fixture
+def site(broker, publishes_scores):
+    with Site(broker, publishes_scores=publishes_scores) as site:
         yield site
 
 
 @pytest.fixture(params=["at-least-once", "exactly-once"])
 def guarantee(request):
     return request.param
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "java" in item.fixturenames:
+            item.add_marker("jvm")

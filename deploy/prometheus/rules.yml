@@ -15,7 +15,7 @@ groups:
 
       - alert: LagHigh
         # More than a minute's work is waiting.
-        expr: sum(fraudstream_lag_records) > 1000 + 60 * sum(rate(fraudstream_transactions_total[5m]))
+        expr: max(fraudstream_group_lag_records) > 1000 + 60 * sum(rate(fraudstream_transactions_total[5m]))
         for: 5m
         labels: {severity: warning}
         annotations: {summary: Workers are falling behind.}

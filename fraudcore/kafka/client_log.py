@@ -14,7 +14,9 @@ class _Throttle(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if record.levelno >= logging.ERROR and time.monotonic() >= self._next_at:
             self._next_at = time.monotonic() + _ERROR_EVERY_S
-            record.levelno, record.levelname = logging.ERROR, "ERROR"  # never the last word
+            # A critical line would be printed as the error that ended the command.
+            record.levelno = logging.ERROR
+            record.levelname = "ERROR"
             return True
         return record.levelno == logging.DEBUG
 

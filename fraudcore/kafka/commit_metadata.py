@@ -5,27 +5,35 @@ from dataclasses import asdict, dataclass
 from typing import Self
 
 from fraudcore.contract.messages import ModelIdentity
+from fraudcore.kafka.identity import TopicIdentity
 
 
 @dataclass(frozen=True)
 class CommitMetadata:
-    topic_id: str
-    """This tells the offsets from those of an earlier topic of the same name."""
+    topic: TopicIdentity
+    """The topic that the offset was read in. Commits of 0.1.0 give only its id."""
     models: dict[str, ModelIdentity]
     """The models by role, live or shadow. A dashboard learns them here, even with no alert."""
 
     def write(self) -> str:
-        return json.dumps(asdict(self))
+        fields = {
+            "topic_id": self.topic.topic_id,
+            "topic": self.topic.name,
+            "cluster_id": self.topic.cluster_id,
+            "models": {role: asdict(model) for role, model in self.models.items()},
+        }
+        return json.dumps(fields)
 
     @classmethod
     def read(cls, metadata: str | None) -> Self | None:
         """Returns None for an offset that something else committed, such as Kafka's reset tool."""
         try:
             fields = json.loads(metadata or "")
+            topic = TopicIdentity(fields.get("cluster_id"), fields.get("topic"), fields["topic_id"])
             models = {
                 role: ModelIdentity(model["name"], model["hash"], model["last_training_time"])
                 for role, model in fields["models"].items()
             }
-            return cls(fields["topic_id"], models)
         except (ValueError, TypeError, KeyError, AttributeError):
             return None
+        return cls(topic, models)

@@ -13,74 +13,82 @@ from fraudcore.kafka.settings import Kafka
 CONNECT_TIMEOUT_S = 4.5
 
 
-class _Witness:
-    """Hears what a client says until it has connected."""
+class UnreachableError(SetupError):
+    """Nothing answers at the broker's address. It may only be that the broker is not up yet."""
+
+
+class _ConnectionLog:
+    """Collects a client's errors until it has connected, and then passes its log on."""
 
     def __init__(self) -> None:
         self.errors: list[KafkaError] = []
-        self.listening, self.was_hung_up_on = True, False
+        self.is_connected = False
+        self.was_hung_up_on = False
 
-    def note(self, error: KafkaError) -> None:
-        if self.listening and error.code() != KafkaError._ALL_BROKERS_DOWN:
+    def note_error(self, error: KafkaError) -> None:
+        if not self.is_connected and error.code() != KafkaError._ALL_BROKERS_DOWN:
             self.errors.append(error)
 
     def log(self, level: int, form: str, *parts: object) -> None:
         """To the client a hang-up is no error, so only its log tells of one."""
-        said = form % parts
-        self.was_hung_up_on |= "Disconnected" in said or "Invalid response size" in said
-        if level == logging.DEBUG or not self.listening:
+        line = form % parts
+        if "Disconnected" in line or "Invalid response size" in line:
+            self.was_hung_up_on = True
+        if level == logging.DEBUG or self.is_connected:
             client_log.log(level, form, *parts)
 
 
 def connect(kafka: Kafka) -> tuple[AdminClient, ClusterMetadata]:
     """Returns a client that the cluster has answered, and the answer."""
-    witness = _Witness()
-    admin = kafka.client(AdminClient, {"error_cb": witness.note, "logger": witness})
+    attempts = _ConnectionLog()
+    admin = kafka.client(AdminClient, {"error_cb": attempts.note_error, "logger": attempts})
     deadline = time.monotonic() + CONNECT_TIMEOUT_S
     while True:
         try:
             metadata = admin.list_topics(kafka.topics.transactions, timeout=1)
         except KafkaException:
             admin.poll(0)
-            refusal = _refusal(kafka, witness.errors)
-            if refusal or time.monotonic() > deadline:
-                raise SetupError(refusal or _silence(kafka, witness)) from None
+            if refusal := _refusal(kafka, attempts.errors):
+                raise refusal from None
+            if time.monotonic() > deadline:
+                raise _silence(kafka, attempts) from None
         else:
             admin.poll(0)
-            witness.listening = False
+            attempts.is_connected = True
             return admin, metadata
 
 
-def _refusal(kafka: Kafka, errors: list[KafkaError]) -> str | None:
-    """A failure that waiting will not mend."""
+def _refusal(kafka: Kafka, errors: list[KafkaError]) -> SetupError | None:
+    """Finds a failure that waiting will not mend."""
     for error in errors:
         detail = _detail(error)
         if error.code() == KafkaError._AUTHENTICATION:
-            return (
+            return SetupError(
                 f"Login failed at {kafka.broker} ({detail}): "
                 "check sasl.mechanism, sasl.username and sasl.password."
             )
         if error.code() == KafkaError._SSL or "SSL routines" in detail:
-            return (
+            return SetupError(
                 f"TLS failed at {kafka.broker} ({detail}): check security.protocol, "
                 "ssl.ca.location and, for mutual TLS, ssl.certificate.location."
             )
     return None
 
 
-def _silence(kafka: Kafka, witness: _Witness) -> str:
-    if witness.was_hung_up_on:
-        return (
+def _silence(kafka: Kafka, attempts: _ConnectionLog) -> SetupError:
+    if attempts.was_hung_up_on:
+        return SetupError(
             f"The broker at {kafka.broker} hung up, so it probably expects another kind of TLS "
             "or login: check security.protocol in -F."
         )
-    detail = _detail(witness.errors[-1]) if witness.errors else "no answer"
-    return (
+    detail = _detail(attempts.errors[-1]) if attempts.errors else "no answer"
+    return UnreachableError(
         f"Kafka is unreachable at {kafka.broker} ({detail}): "
         "check --broker, or start one with `fraudstream broker`."
     )
 
 
 def _detail(error: KafkaError) -> str:
-    """Without the broker's name before it and the connection's state after it."""
-    return error.str().split(": ", 1)[-1].split(" (after ")[0]
+    """Leaves out the broker's name before the cause, and the connection's state after it."""
+    without_broker = error.str().split(": ", 1)[-1]
+    return without_broker.split(" (after ")[0]

@@ -21,24 +21,64 @@ _DEFAULTS = {
     "fetch.wait.max.ms": 100,
     "queued.max.messages.kbytes": 16_384,
 }
-_UNREADABLE = (KafkaError._BAD_MSG, KafkaError._BAD_COMPRESSION, KafkaError._NOT_IMPLEMENTED)
+FETCH_BYTES = 48_000
+"""What all brokers together may send at once.
+
+librdkafka decompresses a whole answer before it looks at any limit, and padded records shrink
+several thousand times. So this is the only bound on its memory. A broker always sends at least one
+of the producer's batches, however large.
+"""
+BATCH_BYTES = 16_000_000
+_SMALLEST_FETCH_BYTES = 1000
+_RECORDS_PER_STEP = 50
+_CANNOT_GO_ON = (
+    KafkaError._FATAL,
+    KafkaError._BAD_MSG,
+    KafkaError._BAD_COMPRESSION,
+    KafkaError._NOT_IMPLEMENTED,
+)
 
 
 def open_consumer(
     cluster: Cluster, required: Mapping[str, Any], defaults: Mapping[str, Any] = {}
 ) -> Consumer:
-    return cluster.kafka.client(Consumer, {**_REQUIRED, **required}, {**_DEFAULTS, **defaults})
+    fetch_bytes = max(_SMALLEST_FETCH_BYTES, FETCH_BYTES // cluster.broker_count)
+    return cluster.kafka.client(
+        Consumer,
+        # The client allows no fetch below message.max.bytes, which a consumer has no other use for.
+        required={**_REQUIRED, **required, "message.max.bytes": _SMALLEST_FETCH_BYTES},
+        defaults={**_DEFAULTS, **defaults, "fetch.max.bytes": fetch_bytes},
+    )
 
 
 def take(consumer: Consumer, limit: int, wait_s: float) -> list[Message]:
-    """Returns what has arrived, as soon as anything has. `consume` would wait for a full batch."""
-    if messages := consumer.consume(limit, 0):
+    """Returns what has arrived, as soon as anything has, up to `limit` records or BATCH_BYTES."""
+    if messages := _take_queued(consumer, limit):
         return messages
+    # Given time to wait, `consume` would wait for a full batch.
     first = consumer.poll(wait_s)
-    return [] if first is None else [first, *consumer.consume(limit - 1, 0)]
+    return [] if first is None else [first, *_take_queued(consumer, limit - 1)]
+
+
+def _take_queued(consumer: Consumer, limit: int) -> list[Message]:
+    """A record's size is known only once it has been copied, so they are taken a few at a time."""
+    messages: list[Message] = []
+    size = 0
+    while len(messages) < limit and size < BATCH_BYTES:
+        wanted = min(_RECORDS_PER_STEP, limit - len(messages))
+        step = consumer.consume(wanted, 0)
+        messages += step
+        size += sum(map(len, step))
+        if len(step) < wanted:
+            break
+    return messages
 
 
 def require_readable(topic: str, error: KafkaError) -> None:
-    """librdkafka steps over a batch that it cannot read, so going on would lose its records."""
-    if error.fatal() or error.code() in _UNREADABLE:
+    """Raises for the errors after which reading on would lose records, or bring none.
+
+    librdkafka steps over a batch that it cannot read. After a fatal error it gives up its
+    partitions without a callback, and that error's own `fatal()` is False.
+    """
+    if error.fatal() or error.code() in _CANNOT_GO_ON:
         raise RunError(f"Cannot read {topic}: {error.str()}.")

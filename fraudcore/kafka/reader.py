@@ -3,31 +3,29 @@
 import logging
 import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self, TypeVar, cast
+from functools import partial
+from typing import Self, cast
 
-from confluent_kafka import (
-    OFFSET_BEGINNING,
-    KafkaError,
-    KafkaException,
-    TopicPartition,
-)
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
 
 from fraudcore.contract.messages import Record
-from fraudcore.kafka.cluster import REQUEST_TIMEOUT_S, Cluster, missing_acl
+from fraudcore.kafka.cluster import Cluster, Topic
+from fraudcore.kafka.errors import REQUEST_TIMEOUT_S, missing_acl, with_retries
 from fraudcore.kafka.fetching import open_consumer, require_readable, take
+from fraudcore.kafka.identity import TopicIdentity
+from fraudcore.kafka.offsets import Offsets, as_places
+from fraudcore.kafka.resuming import Commit, resume
 
 log = logging.getLogger(__name__)
 
 _LOOK_AGAIN_S = 1.0
-_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Start:
-    """Where to begin in each partition: by default, at its first record."""
+    """Where to begin in each partition. The default is its first record."""
 
     last: int | None = None
     """This many offsets before the end."""
@@ -53,19 +51,22 @@ class Reader:
         cluster.require("Read", topic)
         if group:
             cluster.require_group(group)
-        self._cluster, self._topic, self._group = cluster, topic, group
+        self.positions: Offsets = {}
+        self.note = ""
+        """The text that was saved with the group's last commit."""
+        self._cluster = cluster
+        self._topic = topic
+        self._group = group
+        self._identity: TopicIdentity | None = None
+        self._ends: Offsets = {}
+        self._has_uncommitted = False
+        self._is_connected = True
+        self._look_at = math.inf if fixed else 0.0
         # The client insists on a group's name, but without `group` it is never used.
         settings = {"group.id": group or "fraudstream-reader", "auto.offset.reset": "earliest"}
         self._consumer = open_consumer(cluster, settings)
-        self._topic_id: str | None = None
-        self.positions: dict[int, int] = {}
-        self._uncommitted = False
-        self._ends: dict[int, int] = {}
-        self._look_at = math.inf if fixed else 0.0
-        self.connected = True
         if found := cluster.describe(topic):
-            self._topic_id = found.id
-            self._begin(found.partitions, start)
+            self._begin(found, start)
 
     def __enter__(self) -> Self:
         return self
@@ -75,7 +76,7 @@ class Reader:
 
     @property
     def exists(self) -> bool:
-        return self._topic_id is not None
+        return self._identity is not None
 
     @property
     def caught_up(self) -> bool:
@@ -84,7 +85,7 @@ class Reader:
 
     def read(self, wait_s: float = 0.2, limit: int = 2000) -> list[Record]:
         if time.monotonic() > self._look_at:
-            self._look_for_partitions()
+            self._look_for_changes()
         records = []
         for record in cast(list[Record], take(self._consumer, limit, wait_s)):
             error = record.error()
@@ -97,94 +98,109 @@ class Reader:
                 raise missing_acl("Read", f"topic {self._topic}")
             else:
                 require_readable(self._topic, error)
-        self._uncommitted |= bool(records)
+        if records:
+            self._has_uncommitted = True
         return records
 
     def backlog(self) -> Iterator[list[Record]]:
         """Yields what the topic held when this reader was made, and nothing written since."""
         while not self.caught_up:
             records = self.read()
-            self.positions = {p: min(at, self._ends.get(p, 0)) for p, at in self.positions.items()}
-            yield [r for r in records if r.offset() < self._ends.get(r.partition(), 0)]
+            ends = self._ends
+            for partition, position in self.positions.items():
+                self.positions[partition] = min(position, ends.get(partition, 0))
+            yield [one for one in records if one.offset() < ends.get(one.partition(), 0)]
 
     def mark_end(self) -> None:
         """Moves the mark that `caught_up` and `backlog` go by to the topic's present end."""
         for partition in self.positions:
-            place = TopicPartition(self._topic, partition)
-            self._ends[partition] = with_retries(self._consumer.get_watermark_offsets, place)[1]
+            _, self._ends[partition] = self._readable_range(partition)
 
-    def commit(self) -> bool:
+    def commit(self, note: str = "") -> bool:
         """Marks all that was read as done. If it fails, the next call makes up for it."""
-        if not (self._group and self._uncommitted):
+        if not self._group or (note == self.note and not self._has_uncommitted):
             return True
-        offsets = [
-            TopicPartition(self._topic, p, at) for p, at in self.positions.items() if at >= 0
-        ]
+        known = {partition: at for partition, at in self.positions.items() if at >= 0}
         try:
-            self._consumer.commit(offsets=offsets, asynchronous=False)
-            self._uncommitted = False
+            self._consumer.commit(offsets=as_places(self._topic, known, note), asynchronous=False)
         except KafkaException as error:
-            log.warning(
-                "Could not save the place of group %s: %s", self._group, error.args[0].str()
-            )
-        return not self._uncommitted
+            cause = error.args[0].str()
+            log.warning("Could not save the place of group %s: %s", self._group, cause)
+            return False
+        self._has_uncommitted = False
+        self.note = note
+        return True
 
-    def _begin(self, partitions: list[int], start: Start) -> None:
-        places = [TopicPartition(self._topic, partition) for partition in partitions]
-        lows = {}
-        for place in places:
-            low, high = with_retries(self._consumer.get_watermark_offsets, place)
-            lows[place.partition], self._ends[place.partition] = low, high
-            self.positions[place.partition] = (
-                low if start.last is None else max(low, high - start.last)
-            )
+    def _begin(self, topic: Topic, start: Start) -> None:
+        self._identity = topic.identity
+        for partition in topic.partitions:
+            first, end = self._readable_range(partition)
+            self._ends[partition] = end
+            self.positions[partition] = first
+            if start.last is not None:
+                self.positions[partition] = max(first, end - start.last)
         if start.since_ms is not None:
-            times = [TopicPartition(self._topic, p, start.since_ms) for p in partitions]
-            for found in with_retries(self._consumer.offsets_for_times, times):
-                end = self._ends[found.partition]
-                self.positions[found.partition] = found.offset if found.offset >= 0 else end
+            self._move_to_time(start.since_ms)
         if self._group:
-            for saved in with_retries(self._consumer.committed, places):
-                if 0 <= saved.offset <= self._ends[saved.partition]:
-                    self.positions[saved.partition] = max(saved.offset, lows[saved.partition])
-                if 0 <= saved.offset < lows[saved.partition]:
-                    log.error(
-                        "RECORDS LOST: %d of %s[%d] were deleted before group %s read them.",
-                        *(lows[saved.partition] - saved.offset, self._topic),
-                        *(saved.partition, self._group),
-                    )
+            self._move_to_commits(self._group, topic)
         self._assign()
 
-    def _look_for_partitions(self) -> None:
-        connected = False
-        with suppress(KafkaException):
-            found = self._cluster.describe(self._topic, timeout_s=2)
-            connected = True
-            if not found:
-                self._ends = {}  # deleted, so there is no backlog to wait for
-            elif found.id != self._topic_id:
-                self._topic_id, self.positions, self._ends = found.id, {}, {}
-            if found and len(found.partitions) > len(self.positions):
-                self.positions = dict.fromkeys(found.partitions, OFFSET_BEGINNING) | self.positions
-                self._assign()
-        if connected != self.connected:
-            log.warning("The broker is back." if connected else "Lost the broker; trying again.")
-        self.connected = connected
+    def _readable_range(self, partition: int) -> tuple[int, int]:
+        """The end is that of committed records, which an open transaction holds back."""
+        place = TopicPartition(self._topic, partition)
+        return with_retries(partial(self._consumer.get_watermark_offsets, place, REQUEST_TIMEOUT_S))
+
+    def _move_to_time(self, since_ms: int) -> None:
+        times = as_places(self._topic, dict.fromkeys(self.positions, since_ms))
+        search = partial(self._consumer.offsets_for_times, times, REQUEST_TIMEOUT_S)
+        for found in with_retries(search):
+            end = self._ends[found.partition]
+            self.positions[found.partition] = found.offset if found.offset >= 0 else end
+
+    def _move_to_commits(self, group: str, topic: Topic) -> None:
+        commits = with_retries(partial(self._cluster.commits, group, self._topic, topic.partitions))
+        spans = with_retries(partial(self._cluster.spans, self._topic, topic.partitions))
+        for committed in commits:
+            partition = committed.partition
+            resumption = resume(committed, spans[partition], topic.identity)
+            if resumption.commit in (Commit.VALID, Commit.OVERTAKEN):
+                self.positions[partition] = resumption.offset
+                self._ends[partition] = max(self._ends[partition], resumption.offset)
+                self.note = committed.metadata or self.note
+            if resumption.commit is Commit.OVERTAKEN:
+                log.error(
+                    "RECORDS LOST: %d of %s[%d] were deleted before group %s read them.",
+                    resumption.offset - committed.offset,
+                    self._topic,
+                    partition,
+                    group,
+                )
+
+    def _look_for_changes(self) -> None:
+        was_connected = self._is_connected
+        try:
+            self._follow(self._cluster.describe(self._topic, timeout_s=2))
+            self._is_connected = True
+        except KafkaException:
+            self._is_connected = False
+        if self._is_connected != was_connected:
+            log.warning(
+                "Lost the broker; trying again." if was_connected else "The broker is back."
+            )
         self._look_at = time.monotonic() + _LOOK_AGAIN_S
 
+    def _follow(self, topic: Topic | None) -> None:
+        if not topic:
+            # The topic has been deleted, so there is no backlog to wait for.
+            self._ends = {}
+            return
+        if self._identity and topic.identity.differs_from(self._identity):
+            self.positions = {}
+            self._ends = {}
+        self._identity = topic.identity
+        if len(topic.partitions) > len(self.positions):
+            self.positions = dict.fromkeys(topic.partitions, OFFSET_BEGINNING) | self.positions
+            self._assign()
+
     def _assign(self) -> None:
-        self._consumer.assign(
-            [TopicPartition(self._topic, *place) for place in self.positions.items()]
-        )
-
-
-def with_retries(call: Callable[..., _T], argument: object) -> _T:
-    """Retries a request while leaders and coordinators settle, as they do on a new topic."""
-    deadline = time.monotonic() + REQUEST_TIMEOUT_S
-    while True:
-        try:
-            return call(argument, timeout=REQUEST_TIMEOUT_S)
-        except KafkaException:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.1)
+        self._consumer.assign(as_places(self._topic, self.positions))

@@ -3,18 +3,18 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any, NoReturn
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
+from fraudcore.contract.records import Content
 from fraudcore.errors import RunError
 from fraudcore.kafka.settings import Kafka
 
 log = logging.getLogger(__name__)
 
-Headers = Sequence[tuple[str, str | bytes | None]]
 BY_KEY = -1
 _COMPLAIN_EVERY_S = 5.0
 _PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
@@ -24,13 +24,17 @@ class DeliveryError(RunError):
     """The broker did not take a record."""
 
 
+class TooLargeError(DeliveryError):
+    """The topic takes no record of that size."""
+
+
 class Sender:
     """Sending promises nothing. Records are safe only once `confirm` has returned."""
 
     def __init__(self, kafka: Kafka, record_limit: int, required: Mapping[str, Any] = {}) -> None:
         self._queued: Counter[str] = Counter()
         self._failed: Counter[str] = Counter()
-        self._failure: str | None = None
+        self._failure: DeliveryError | None = None
         self.producer = kafka.client(
             Producer,
             {
@@ -50,10 +54,10 @@ class Sender:
             },
         )
 
-    def send(self, topic: str, key: bytes | None, value: bytes | None, headers: Headers) -> None:
+    def send(self, topic: str, record: Content) -> None:
         while True:
             try:
-                self.producer.produce(topic, value, key, headers=list(headers))
+                self.producer.produce(topic, record.value, record.key, headers=list(record.headers))
             except BufferError:
                 self._drain_to(len(self.producer) // 2)
             except KafkaException as error:
@@ -123,10 +127,10 @@ class Sender:
                 complain_at += _COMPLAIN_EVERY_S
         self.check()
 
-    def _give_up(self, symptom: str) -> NoReturn:
+    def _give_up(self, symptom: DeliveryError) -> NoReturn:
         """Collects the reports still on their way, since one of them may hold the cause."""
         self._collect_reports(0.2)
-        raise DeliveryError(self._failure or symptom)
+        raise self._failure or symptom
 
     def _collect_reports(self, wait_s: float) -> None:
         # A producer that is beyond use, as a fenced one is, raises instead of flushing.
@@ -141,5 +145,6 @@ class Sender:
             self._failure = _refused(topic, error)
 
 
-def _refused(topic: str, error: KafkaError) -> str:
-    return f"Topic {topic} did not take a record: {error.str()}."
+def _refused(topic: str, error: KafkaError) -> DeliveryError:
+    kind = TooLargeError if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else DeliveryError
+    return kind(f"Topic {topic} did not take a record: {error.str()}.")

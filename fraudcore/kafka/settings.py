@@ -10,6 +10,7 @@ from confluent_kafka import KafkaException
 
 from fraudcore.errors import SetupError
 from fraudcore.kafka.client_log import client_log
+from fraudcore.kafka.logins import refuse_unsupported_login
 from fraudcore.loopback import is_loopback
 
 DEFAULT_BROKER = "localhost:9092"
@@ -116,7 +117,8 @@ class Kafka:
         """A secret can be in any value: two lines may have run together."""
         text = re.sub(r'Invalid value ".*?(" for|$)', "Invalid value for", text.splitlines()[0])
         for value in sorted(self.properties.values(), key=len, reverse=True):
-            text = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\w)", "…", text) if value else text
+            if value:
+                text = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\w)", "…", text)
         return text
 
     @property
@@ -125,10 +127,11 @@ class Kafka:
 
 
 def configure(broker: str | None, prefix: str | None, file: Path | None, extra: list[str]) -> Kafka:
-    """From the command line: -X overrides -F, and --broker overrides both."""
+    """Reads the command line's options. -X overrides -F, and --broker overrides both."""
     properties = {}
     if file is not None:
-        if "=" in str(file) and not file.exists():  # unquoted: it may be a secret
+        # The name is not repeated, since it may be a secret.
+        if "=" in str(file) and not file.exists():
             raise SetupError("-F takes a file that exists; key=value goes with -X.")
         try:
             lines = file.read_text(encoding="utf-8-sig").splitlines()
@@ -137,8 +140,10 @@ def configure(broker: str | None, prefix: str | None, file: Path | None, extra: 
             raise SetupError(f"Cannot read {file}: {cause}.") from None
         properties = _parse(lines, f"{file}, line")
     properties |= _parse(extra, "-X number")
-    listed = [properties.pop(key, None) for key in ("bootstrap.servers", "metadata.broker.list")]
-    broker = broker or listed[0] or listed[1]
+    refuse_unsupported_login(properties)
+    servers = properties.pop("bootstrap.servers", None)
+    servers_by_old_name = properties.pop("metadata.broker.list", None)
+    broker = broker or servers or servers_by_old_name
     return Kafka(
         broker or DEFAULT_BROKER,
         Topics(DEFAULT_PREFIX if prefix is None else prefix),
@@ -155,13 +160,15 @@ def _parse(lines: Iterable[str], where: str) -> dict[str, str]:
             continue
         key, equals, value = (part.strip() for part in line.partition("="))
         if not equals or not re.fullmatch(r"[\w.]+", key):
-            raise SetupError(f"{where} {number} is not key=value.")  # unquoted: it may be a secret
+            # The line is not repeated, since it may be a secret.
+            raise SetupError(f"{where} {number} is not key=value.")
         allowed = _GUARDED.get(key.removeprefix("topic."))
         if allowed is None:
             properties[key] = value
         elif value.lower() not in allowed:
+            mend = "Remove it and use --group." if key == "group.id" else "Remove it."
             raise SetupError(
                 f"The Kafka property {key} is refused: fraudstream sets it so that nothing is "
-                "lost. Remove it" + (" and use --group." if key == "group.id" else ".")
+                f"lost. {mend}"
             )
     return properties

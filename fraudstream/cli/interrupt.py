@@ -16,17 +16,18 @@ def on_stop_signals(handler: Callable[[int, FrameType | None], object]) -> None:
 
 def until_interrupted(steps: Iterable[_T]) -> Iterator[_T]:
     """Stops between two steps after a first signal. A second raises KeyboardInterrupt."""
-    heard = []
+    is_interrupted = False
 
-    def hear(*_: object) -> None:
-        heard.append(True)
+    def note_signal(*_: object) -> None:
+        nonlocal is_interrupted
+        is_interrupted = True
         on_stop_signals(signal.default_int_handler)
 
-    on_stop_signals(hear)
+    on_stop_signals(note_signal)
     try:
         for step in steps:
             yield step
-            if heard:
+            if is_interrupted:
                 return
     finally:
         on_stop_signals(signal.default_int_handler)

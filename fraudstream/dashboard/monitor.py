@@ -130,7 +130,9 @@ class Monitor:
         for record in self._read(self._topics.labels, _MOST_PER_TICK):
             self._note_label(record)
         for letter in self._read(self._topics.dead_letters, _MOST_DEAD_LETTERS_PER_TICK):
-            self._reasons[dead_letters.cause(letter).reason[:_LONGEST_REASON]] += 1
+            part = dead_letters.part(letter)
+            if part is None or part.is_last:
+                self._reasons[dead_letters.cause(letter).reason[:_LONGEST_REASON]] += 1
 
     def _read(self, topic: str, limit: int) -> list[Record]:
         return self._readers[topic].read(wait_s=0, limit=limit)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.web import Reply, serve
+from fraudstream.dashboard import DEFAULT_HTTP
 from fraudstream.dashboard.monitor import Monitor
 
-DEFAULT_HTTP = "127.0.0.1:8050"
 _TICK_S = 1.0
 _FILES = {
     "/": ("page.html", "text/html"),

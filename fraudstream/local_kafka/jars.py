@@ -21,15 +21,17 @@ _OLDEST_JAVA = 17
 
 
 def java_command() -> list[str]:
-    """Add JVM options and a main class to it."""
+    """Returns the start of a command, to which JVM options and a main class are added."""
     return [_java(), "-cp", f"{_jars()}/*", "-Djava.net.preferIPv4Stack=true"]
 
 
 def _java() -> str:
     home = os.environ.get("JAVA_HOME")
-    if java := (home and shutil.which("java", path=f"{home}/bin")) or shutil.which("java"):
-        said = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
-        if (version := re.search(r'version "(\d+)', said)) and int(version[1]) >= _OLDEST_JAVA:
+    java_at_home = shutil.which("java", path=f"{home}/bin") if home else None
+    if java := java_at_home or shutil.which("java"):
+        banner = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
+        version = re.search(r'version "(\d+)', banner)
+        if version and int(version[1]) >= _OLDEST_JAVA:
             return java
     raise SetupError(
         f"Kafka needs Java {_OLDEST_JAVA} or later: install it, as with "
@@ -63,5 +65,5 @@ def _download(jars: Path) -> None:
         if run.returncode:
             cause = next((line for line in run.stdout.splitlines() if "ERROR" in line), run.stderr)
             raise SetupError(f"Maven could not fetch Kafka; KAFKA_HOME would do instead. {cause}")
-        with suppress(OSError):  # another process was quicker
+        with suppress(OSError):  # Another process may have been quicker.
             Path(scratch, "libs").rename(jars)

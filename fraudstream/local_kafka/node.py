@@ -1,27 +1,42 @@
 """A real Apache Kafka node on loopback, broker and controller in one."""
 
+import secrets
 import socket
 import subprocess
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 from fraudcore.errors import RunError, SetupError
+from fraudcore.kafka.cluster import Cluster
 from fraudstream import children
 from fraudstream.local_kafka.jars import java_command
 
 HOST = "127.0.0.1"
-PARTITION_CAP_BYTES = 256 << 20
+_CLUSTER_ID_START = "fraudstream"
 _START_TIMEOUT_S = 120
 _MARK = "# fraudstream writes this file anew at every start.\n"
 _QUICK_COMPILER = "-XX:TieredStopAtLevel=1"
+_CONFIG = "kafka.properties"
+_MEMORY = ("-Xms512m", "-Xmx1g", "-XX:MaxGCPauseMillis=20")
 _STARTED = b"Kafka Server started"
 
 
 def free_port(wanted: int = 0) -> int:
     with socket.create_server((HOST, wanted)) as server:
         return int(server.getsockname()[1])
+
+
+def new_cluster_id() -> str:
+    """Workers tell clusters apart by their ids, which are 16 bytes in 22 characters of base 64."""
+    return f"{_CLUSTER_ID_START}{secrets.token_hex(5)}A"
+
+
+def is_local(cluster: Cluster) -> bool:
+    """Whether this is the broker of `fraudstream broker` or of the Compose file."""
+    return cluster.id.startswith(_CLUSTER_ID_START)
 
 
 class LocalKafka:
@@ -38,9 +53,12 @@ class LocalKafka:
         overrides: Mapping[str, object] = {},
         *,
         warmed_up: bool = False,
+        cluster_id: str | None = None,
     ) -> None:
+        self._cluster_id = cluster_id or new_cluster_id()
         self._compiler = [] if warmed_up else [_QUICK_COMPILER]
-        self.folder, self.port = folder.resolve(), port
+        self.folder = folder.resolve()
+        self.port = port
         self.address = f"{HOST}:{port}"
         self.log_file = self.folder / "kafka.log"
         self.process: children.Process
@@ -59,8 +77,8 @@ class LocalKafka:
             "transaction.state.log.num.partitions": 3,
             "transaction.state.log.replication.factor": 1,
             "transaction.state.log.min.isr": 1,
-            "log.retention.bytes": PARTITION_CAP_BYTES,
-            "log.segment.bytes": PARTITION_CAP_BYTES // 4,
+            # Disk space is freed a whole segment at a time.
+            "log.segment.bytes": 64 << 20,
             "log.retention.check.interval.ms": 5000,
             "log.segment.delete.delay.ms": 5000,
             "log.cleaner.dedupe.buffer.size": 16 << 20,
@@ -80,28 +98,20 @@ class LocalKafka:
         children.stop(self.process)
 
     def launch(self) -> None:
-        try:
-            free_port(self.port)
-        except OSError as error:
-            cause = error.strerror.partition(" (")[0] if error.strerror else error
-            raise SetupError(
-                f"Cannot listen on {self.address}: {cause}. Choose another --port."
-            ) from None
-        config = self.folder / "kafka.properties"
-        is_ours = config.is_file() and config.read_bytes().startswith(_MARK.encode())
-        if not is_ours and any(map(Path.exists, (config, self.log_file, self.folder / "data"))):
-            raise SetupError(f"{self.folder} holds files of something else: choose another --dir.")
+        self._require_port()
+        self._require_folder()
         java = java_command()
         self.folder.mkdir(parents=True, exist_ok=True)
-        config.write_text(_MARK + "".join(f"{k}={value}\n" for k, value in self.settings.items()))
+        lines = [f"{name}={value}\n" for name, value in self.settings.items()]
+        (self.folder / _CONFIG).write_text(_MARK + "".join(lines))
         with self.log_file.open("wb") as log:
-            where = {"cwd": self.folder, "stdout": log, "stderr": log, "stdin": subprocess.DEVNULL}
+            spawn = partial(
+                children.spawn, cwd=self.folder, stdout=log, stderr=log, stdin=subprocess.DEVNULL
+            )
             if not (self.folder / "data" / "meta.properties").exists():
-                tool = [_QUICK_COMPILER, "kafka.tools.StorageTool", "format"]
-                storage = ["-c", config.name, "-t", "fraudstreamLocalKafkaA"]
-                children.spawn([*java, *tool, *storage], **where).wait()
-            server = ["-Xms512m", "-Xmx1g", "-XX:MaxGCPauseMillis=20", "kafka.Kafka", config.name]
-            self.process = children.spawn([*java, *self._compiler, *server], **where)
+                tool = [*java, _QUICK_COMPILER, "kafka.tools.StorageTool"]
+                spawn([*tool, "format", "-c", _CONFIG, "-t", self._cluster_id]).wait()
+            self.process = spawn([*java, *self._compiler, *_MEMORY, "kafka.Kafka", _CONFIG])
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_TIMEOUT_S
@@ -109,6 +119,22 @@ class LocalKafka:
             if self.process.poll() is not None or time.monotonic() > deadline:
                 raise RunError(f"Kafka did not start. {self._complaint()}See {self.log_file}")
             time.sleep(0.1)
+
+    def _require_port(self) -> None:
+        try:
+            free_port(self.port)
+        except OSError as error:
+            cause = (error.strerror or "").partition(" (")[0]
+            raise SetupError(
+                f"Cannot listen on {self.address}: {cause}. Choose another --port."
+            ) from None
+
+    def _require_folder(self) -> None:
+        config = self.folder / _CONFIG
+        if config.is_file() and config.read_bytes().startswith(_MARK.encode()):
+            return
+        if any(path.exists() for path in (config, self.log_file, self.folder / "data")):
+            raise SetupError(f"{self.folder} holds files of something else: choose another --dir.")
 
     def _complaint(self) -> str:
         lines = self.log_file.read_text().splitlines()

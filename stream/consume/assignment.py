@@ -13,6 +13,7 @@ from typing import Protocol
 from confluent_kafka import Consumer
 
 from fraudcore.kafka.commit_metadata import CommitMetadata
+from fraudcore.kafka.identity import TopicIdentity
 from fraudcore.kafka.offsets import as_places
 from stream.consume.ledger import Ledger
 from stream.consume.starts import Starts
@@ -42,7 +43,7 @@ class Reading:
     partitions: list[int]
     """The whole share. The ledger leaves out any partition that had no leader at the start."""
     generation: object
-    topic_id: str
+    topic: TopicIdentity
     ledger: Ledger
     committed_metadata: CommitMetadata | None = None
 
@@ -78,12 +79,13 @@ class Assignment:
         self._consumer.assign([])
         self._leave_for(Starting(partitions, self._consumer.consumer_group_metadata()))
 
-    def start(self, starts: Starts, topic_id: str) -> None:
+    def start(self, starts: Starts) -> None:
         share = self.state
         assert isinstance(share, Starting)
         for listener in self._listeners:
             listener.on_start(starts)
-        self.state = Reading(share.partitions, share.generation, topic_id, Ledger(starts.offsets))
+        ledger = Ledger(starts.offsets)
+        self.state = Reading(share.partitions, share.generation, starts.topic, ledger)
         self._consumer.assign(as_places(self._topic, starts.offsets))
 
     def rewind(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fraudcore.contract.messages import ModelIdentity
 from fraudcore.errors import RunError
 from fraudcore.kafka.commit_metadata import CommitMetadata
-from fraudcore.kafka.offsets import as_places
+from fraudcore.kafka.offsets import Offsets, as_places
 from fraudcore.kafka.sender import DeliveryError
 from stream.consume.assignment import Reading
 from stream.consume.guarantees import Guarantee
@@ -26,6 +26,7 @@ class Checkpoint:
         self._models = models
         self._due_at = 0.0
         self._failures = 0
+        self._failed_at: Offsets = {}
 
     @property
     def is_due(self) -> bool:
@@ -36,13 +37,12 @@ class Checkpoint:
 
         After a DeliveryError, rewind the assignment and call `recover`.
         """
-        metadata = CommitMetadata(reading.topic_id, self._models())
+        metadata = CommitMetadata(reading.topic, self._models())
         if metadata == reading.committed_metadata:
             offsets = reading.ledger.uncommitted()
         else:
             offsets = dict(reading.ledger.done)
         places = as_places(self._topic, offsets, metadata.write())
-        had_outputs = self._guarantee.has_outputs
 
         self._guarantee.flush()
         self._guarantee.check()
@@ -51,15 +51,20 @@ class Checkpoint:
         if is_committed:
             reading.ledger.mark_committed(offsets)
             reading.committed_metadata = metadata
-        if had_outputs:
-            self._failures = 0
+            self._forgive_failures(reading.ledger.done)
         self._due_at = time.monotonic() + self._guarantee.commit_interval_s
         return is_committed
 
-    def recover(self, error: DeliveryError) -> None:
+    def recover(self, error: DeliveryError, failed_at: Offsets) -> None:
         """Drops the unconfirmed outputs, or gives up if writing has failed time after time."""
         self._failures += 1
+        self._failed_at = failed_at
         if self._failures == MOST_FAILURES:
             raise RunError(f"{error} Gave up after {MOST_FAILURES} tries; nothing was skipped.")
         log.warning("%s Starting again from the committed offsets.", error)
         self._guarantee.restart()
+
+    def _forgive_failures(self, committed: Offsets) -> None:
+        """A failure is over once the records that it cost are committed, with outputs or none."""
+        if all(offset >= self._failed_at.get(number, 0) for number, offset in committed.items()):
+            self._failures = 0

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
-from fraudcore.kafka.cluster import NOT_ALLOWED, code, missing_acl
+from fraudcore.kafka.errors import NOT_ALLOWED, code, missing_acl
 from fraudcore.kafka.sender import DeliveryError, Sender
 from fraudcore.kafka.settings import Kafka
 
@@ -32,7 +32,7 @@ class Guarantee(ABC):
         self._consumer = consumer
         self._group = group
         self._failure: DeliveryError | None = None
-        self.has_outputs = False
+        self._has_outputs = False
         self._sender = self._open_sender()
 
     @property
@@ -43,7 +43,7 @@ class Guarantee(ABC):
     def sending(self) -> Iterator[Sender]:
         """A failure inside is kept for `check`, since only the checkpoint can put it right."""
         try:
-            self.has_outputs = True
+            self._has_outputs = True
             yield self._sender
         except DeliveryError as error:
             self._failure = self._failure or error
@@ -71,7 +71,7 @@ class Guarantee(ABC):
         self.close()
         self._sender = self._open_sender()
         self._failure = None
-        self.has_outputs = False
+        self._has_outputs = False
 
     def close(self) -> None:
         self._sender.abandon(grace_s=0)
@@ -87,7 +87,6 @@ class AtLeastOnce(Guarantee):
     may_repeat = True
 
     def commit(self, offsets: list[TopicPartition], generation: object) -> bool:
-        self.has_outputs = False
         if not offsets:
             return True
         try:
@@ -114,7 +113,7 @@ class ExactlyOnce(Guarantee):
         super().__init__(kafka, consumer, group, record_limit)
 
     def commit(self, offsets: list[TopicPartition], generation: object) -> bool:
-        if not (offsets or self.has_outputs):
+        if not (offsets or self._has_outputs):
             return True
         producer = self._sender.producer
 
@@ -131,7 +130,7 @@ class ExactlyOnce(Guarantee):
             raise DeliveryError("A transaction failed: its offsets got no answer.") from None
         except KafkaException as error:
             raise DeliveryError(f"A transaction failed: {error.args[0].str()}.") from error
-        self.has_outputs = False
+        self._has_outputs = False
         return True
 
     def _open_sender(self) -> Sender:

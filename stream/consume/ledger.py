@@ -26,6 +26,10 @@ class Ledger:
                 self.done[partition] = max(self.done[partition], end)
         self._handed_out = {}
 
+    def forget(self) -> None:
+        """Drops the offsets, so that none is ever committed. They belong to a log that is gone."""
+        self.done = {}
+
     def uncommitted(self) -> Offsets:
         return {
             partition: end

@@ -14,11 +14,13 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from fraudcore.contract.messages import Record
 from fraudcore.errors import RunError
-from fraudcore.kafka.cluster import NOT_ALLOWED, Cluster, Topic, missing_acl
+from fraudcore.kafka.cluster import Cluster, Topic
+from fraudcore.kafka.errors import NOT_ALLOWED, missing_acl
 from fraudcore.kafka.fetching import open_consumer, require_readable, take
 from fraudcore.kafka.offsets import Offsets
 from fraudcore.kafka.sender import DeliveryError
 from stream.consume.assignment import Assignment, Listener, Reading, Starting
+from stream.consume.batch_size import BatchSize
 from stream.consume.checkpoint import Checkpoint
 from stream.consume.guarantees import Guarantee
 from stream.consume.starts import find_starts
@@ -28,10 +30,16 @@ from stream.ops.watch import Watch
 
 log = logging.getLogger(__name__)
 
-LARGEST_BATCH = 2000
 _IDLE_WAIT_S = 0.1
 _PAUSE_S = 0.05
-_MEMBERSHIP = {"session.timeout.ms": 10_000, "heartbeat.interval.ms": 1000}
+_MEMBERSHIP = {
+    "session.timeout.ms": 10_000,
+    "heartbeat.interval.ms": 1000,
+    # The group learns of new partitions only from this refresh, which is otherwise every 5 minutes.
+    "topic.metadata.refresh.interval.ms": 3000,
+    # This would follow the refresh down, and known leaders be forgotten in a short outage.
+    "metadata.max.age.ms": 900_000,
+}
 
 
 def open_group_consumer(cluster: Cluster, group: str) -> Consumer:
@@ -43,22 +51,24 @@ class Source:
     def __init__(
         self,
         consumer: Consumer,
-        group: str,
         guarantee: Guarantee,
         watch: Watch,
         health: Health,
         models: Models,
         listeners: Sequence[Listener] = (),
     ) -> None:
-        self.topic = watch.topic_name
+        self.topic = watch.cluster.kafka.topics.transactions
         self._consumer = consumer
-        self._group = group
+        self._group = watch.group
+        self._models = models
         self._guarantee = guarantee
         self._watch = watch
         self._health = health
         self._assignment = Assignment(consumer, self.topic, [health, *listeners])
         self._checkpoint = Checkpoint(self.topic, guarantee, models.identities)
-        self._fetched_at = 0.0
+        self._batch_size = BatchSize()
+        self._records_out = 0
+        self._handed_out_at = 0.0
 
     @property
     def partitions(self) -> list[int]:
@@ -70,7 +80,8 @@ class Source:
     def fetch(self) -> list[Record]:
         """Returns whatever has arrived, of any partitions. Call `acknowledge` before the next."""
         self._keep_up()
-        messages = take(self._consumer, LARGEST_BATCH, _IDLE_WAIT_S)
+        limit = self._batch_size.limit(self._models.worst_record_s)
+        messages = take(self._consumer, limit, _IDLE_WAIT_S)
         reached: Offsets = {}
         if any(map(Message.error, messages)):
             reached = self._handle_events([event for event in messages if event.error()])
@@ -81,12 +92,18 @@ class Source:
             # Reading stopped during this call. Whoever starts next gets these records again.
             return []
         reading.ledger.hand_out(_ends(messages, reached))
+        if messages:
+            self._records_out = len(messages)
+            self._handed_out_at = time.monotonic()
         return cast(list[Record], messages)
 
     def acknowledge(self) -> None:
         """Says that every output of the last fetch has been given to the guarantee."""
         if reading := self._reading:
             reading.ledger.acknowledge()
+        if self._records_out:
+            self._batch_size.note_batch(self._records_out, time.monotonic() - self._handed_out_at)
+            self._records_out = 0
 
     def finish(self) -> None:
         """Commits all that was acknowledged, or raises."""
@@ -105,24 +122,15 @@ class Source:
         return state if isinstance(state, Reading) else None
 
     def _keep_up(self) -> None:
-        if self._reading and self._checkpoint.is_due:
-            self._commit()
-            self._report_position()
+        self._models.switch()
         if topic := self._watch.topic:
             self._follow(topic)
+        if self._checkpoint.is_due:
+            self._commit()
         if isinstance(self._assignment.state, Starting) and self.partitions:
             self._start_reading()
         if self._reading or self._has_nothing_to_read():
             self._health.note_progress()
-
-    def _report_position(self) -> None:
-        done = self._reading.ledger.done if self._reading else {}
-        lag = {}
-        for partition, offset in done.items():
-            place = TopicPartition(self.topic, partition)
-            _, end = self._consumer.get_watermark_offsets(place, cached=True)
-            lag[partition] = max(0, end - offset)
-        self._health.note_position(done, lag)
 
     def _commit(self) -> None:
         """Commits what was acknowledged. If an output has failed, it rewinds instead."""
@@ -132,16 +140,26 @@ class Source:
             self._checkpoint.commit(reading)
         except DeliveryError as error:
             self._assignment.rewind()
-            self._checkpoint.recover(error)
+            self._checkpoint.recover(error, failed_at=reading.ledger.done)
 
     def _follow(self, topic: Topic) -> None:
-        """Starts afresh if the topic was made again, or a partition has its leader back."""
+        """Starts afresh if the topic is another one now, or a partition has its leader back."""
         if not (reading := self._reading):
             return
         unread = set(self._readable(topic)) - reading.ledger.done.keys()
-        if unread or topic.id != reading.topic_id:
-            self._commit()
-            self._assignment.rewind()
+        if topic.identity.differs_from(reading.topic):
+            # The outputs are still due, but the offsets would overwrite those of the new log.
+            reading.ledger.forget()
+            self._commit_and_rewind()
+        elif unread:
+            self._commit_and_rewind()
+        else:
+            # An upgrade of the cluster can give an id to a topic that had none.
+            reading.topic = topic.identity
+
+    def _commit_and_rewind(self) -> None:
+        self._commit()
+        self._assignment.rewind()
 
     def _look_after_a_pause(self) -> None:
         """The client reads on in a new topic of the same name, from the old one's offsets.
@@ -149,11 +167,10 @@ class Source:
         The watch would notice only after some were scored, and they would then be scored twice.
         Making a topic again leaves a pause in the records, so the first after one are checked.
         """
-        if time.monotonic() - self._fetched_at > _PAUSE_S:
+        if time.monotonic() - self._handed_out_at > _PAUSE_S:
             with suppress(KafkaException):
                 if topic := self._watch.look():
                     self._follow(topic)
-        self._fetched_at = time.monotonic()
 
     def _readable(self, topic: Topic) -> list[int]:
         """A partition with no leader is left out, so that it does not hold the others up."""
@@ -169,11 +186,11 @@ class Source:
             topic = self._watch.look()
             if not topic or not (partitions := self._readable(topic)):
                 return
-            starts = find_starts(self._consumer, self.topic, topic.id, partitions)
+            starts = find_starts(self._watch.cluster, self._consumer, topic.identity, partitions)
         except KafkaException as error:
             log.warning("Waiting to learn where to start: %s.", error.args[0].str())
             return
-        self._assignment.start(starts, topic.id)
+        self._assignment.start(starts)
         log.info(
             "Group %s: reading partitions %s of %s, backlog %d.",
             self._group,
@@ -190,8 +207,7 @@ class Source:
             if error.code() == KafkaError._PARTITION_EOF:
                 reached[event.partition()] = event.offset()
             elif error.code() == KafkaError._AUTO_OFFSET_RESET:
-                self._commit()
-                self._assignment.rewind()
+                self._commit_and_rewind()
             elif error.code() in NOT_ALLOWED:
                 raise missing_acl("Read", f"topic {self.topic} and group {self._group}")
             else:

@@ -2,13 +2,16 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from fraudcore.kafka.cluster import code
+from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.commit_metadata import CommitMetadata
-from fraudcore.kafka.offsets import Offsets, as_places
-from fraudcore.kafka.reader import with_retries
+from fraudcore.kafka.errors import code, with_retries
+from fraudcore.kafka.identity import TopicIdentity
+from fraudcore.kafka.offsets import Offsets, as_places, require_answered
+from fraudcore.kafka.resuming import Commit, resume
 
 log = logging.getLogger(__name__)
 
@@ -17,51 +20,80 @@ _TIMEOUT_S = 2.0
 
 @dataclass(frozen=True)
 class Starts:
+    topic: TopicIdentity
     offsets: Offsets
     backlog: int
     lost: int
-    """Offsets that retention deleted before the group had read them."""
+    """The records that retention deleted after the group's last commit, before it read them."""
 
 
-def find_starts(consumer: Consumer, topic: str, topic_id: str, partitions: list[int]) -> Starts:
-    """Goes back to a partition's first record whenever the committed offset cannot be trusted."""
-    consumer.list_topics(topic, _TIMEOUT_S)  # or it might keep asking a leader that has died
-    saved = consumer.committed([TopicPartition(topic, p) for p in partitions], _TIMEOUT_S)
-    ranges = [consumer.get_watermark_offsets(place, _TIMEOUT_S) for place in saved]
-    if failed := [place.error for place in saved if place.error]:
-        raise KafkaException(failed[0])
-    offsets, backlog, removed = {}, 0, 0
-    for place, (low, high) in zip(saved, ranges, strict=True):
-        start, name = place.offset, f"{topic}[{place.partition}]"
-        stamp = CommitMetadata.read(place.metadata)
-        if start < 0:
-            start = low
-        elif start > high or (stamp and stamp.topic_id != topic_id):
-            log.warning("%s was made again or cut short; reading it from its first record.", name)
-            start = low
-        elif start < low:
-            log.error(
-                "RECORDS LOST: %d records of %s (offsets %d to %d) were deleted before they were "
-                "scored. Keep the topic longer, or add workers.",
-                *(low - start, name, start, low - 1),
-            )
-            removed += low - start
-            start = low
-        offsets[place.partition] = start
-        backlog += high - start
-    return Starts(offsets, backlog, removed)
+def find_starts(
+    cluster: Cluster, consumer: Consumer, topic: TopicIdentity, partitions: list[int]
+) -> Starts:
+    name = cluster.kafka.topics.transactions
+    # Without this, the consumer might keep asking a leader that has died.
+    consumer.list_topics(name, _TIMEOUT_S)
+    # Unlike the admin client, the consumer waits for offsets that a transaction has yet to settle.
+    places = [TopicPartition(name, partition) for partition in partitions]
+    commits = require_answered(consumer.committed(places, _TIMEOUT_S))
+    spans = cluster.spans(name, partitions, _TIMEOUT_S)
 
-
-def skip_backlog(consumer: Consumer, topic: str, topic_id: str, partitions: list[int]) -> None:
-    """Moves a new group to the end, before it subscribes. Leaves any other group as it is."""
-    places = [TopicPartition(topic, partition) for partition in partitions]
-    if any(place.offset >= 0 for place in with_retries(consumer.committed, places)):
-        return
-    ends = {p.partition: with_retries(consumer.get_watermark_offsets, p)[1] for p in places}
-    try:
-        consumer.commit(
-            offsets=as_places(topic, ends, CommitMetadata(topic_id, {}).write()), asynchronous=False
+    offsets = {}
+    backlog = lost = gone_before = 0
+    for committed in commits:
+        span = spans[committed.partition]
+        resumption = resume(committed, span, topic)
+        offsets[committed.partition] = resumption.offset
+        backlog += span.end - resumption.offset
+        where = f"{name}[{committed.partition}]"
+        match resumption.commit:
+            case Commit.NONE:
+                gone_before += span.first
+            case Commit.VOID:
+                log.warning("%s was made again or cut short; reading from its first record.", where)
+            case Commit.OVERTAKEN:
+                lost += span.first - committed.offset
+                _report_loss(where, committed.offset, span.first)
+    if gone_before:
+        log.warning(
+            "%d earlier records of %s were deleted before this group began, so it will never "
+            "score them.",
+            gone_before,
+            name,
         )
+    return Starts(topic, offsets, backlog, lost)
+
+
+def _report_loss(where: str, first_lost: int, first_kept: int) -> None:
+    log.error(
+        "RECORDS LOST: %d records of %s (offsets %d to %d) were deleted before they were scored. "
+        "Keep the topic longer, or add workers.",
+        first_kept - first_lost,
+        where,
+        first_lost,
+        first_kept - 1,
+    )
+
+
+def skip_backlog(cluster: Cluster, consumer: Consumer, group: str) -> None:
+    """Moves a new group to the end, before it subscribes. Leaves any other group as it is."""
+    name = cluster.kafka.topics.transactions
+    if not (topic := cluster.describe(name)):
+        return
+    commits = with_retries(partial(cluster.commits, group, name, topic.partitions))
+    if any(committed.offset >= 0 for committed in commits):
+        log.info("--start latest skipped nothing, since group %s is not new.", group)
+        return
+    spans = with_retries(partial(cluster.spans, name, topic.partitions))
+    ends = {partition: span.end for partition, span in spans.items()}
+    metadata = CommitMetadata(topic.identity, models={})
+    try:
+        consumer.commit(offsets=as_places(name, ends, metadata.write()), asynchronous=False)
     except KafkaException as error:
-        if code(error) != KafkaError.UNKNOWN_MEMBER_ID:  # else another worker got there first
+        if code(error) != KafkaError.UNKNOWN_MEMBER_ID:
             raise
+        log.info("--start latest skipped nothing, since another worker has joined %s.", group)
+        return
+    skipped = sum(span.end - span.first for span in spans.values())
+    level = logging.WARNING if skipped else logging.INFO
+    log.log(level, "--start latest skipped %d records of %s.", skipped, name)

@@ -134,6 +134,8 @@ class BatchApp(faust.App):
     def __init__(self, source: Source) -> None:
         super().__init__(
             "fraudstream",
+            # Faust would take settings from some 75 variables with common names, as APP_VERSION.
+            env={},
             TableManager=_NoTables,
             key_serializer="raw",
             stream_wait_empty=False,
@@ -149,6 +151,10 @@ class BatchApp(faust.App):
             await self.consumer.pump(stop)
         finally:
             await self.stop()
+
+    def _init_fixups(self) -> list[Any]:
+        """Faust would set up Django whenever DJANGO_SETTINGS_MODULE is in the environment."""
+        return []
 
     def _create_directories(self) -> None:
         pass

@@ -1,8 +1,5 @@
 """Whether the worker is alive, and whether it is fit for work."""
 
-import time
-
-from fraudcore.kafka.offsets import Offsets
 from stream.consume.starts import Starts
 from stream.ops.refusals import Refusals
 
@@ -18,24 +15,25 @@ class Health:
         self.records_lost = 0
         self.refusals = Refusals()
         self.cluster_trouble: str | None = None
-        self.lag: dict[int, int] = {}
-        self._done: Offsets = {}
-        self._moved_at = time.monotonic()
+        self.backlog_trouble: str | None = None
+        self.group_lag: dict[int, int] = {}
+        """The records that the whole group has yet to commit, by partition."""
+        self._reading: list[int] = []
+
+    @property
+    def own_lag(self) -> dict[int, int]:
+        group_lag = self.group_lag
+        return {number: group_lag[number] for number in self._reading if number in group_lag}
 
     def on_start(self, starts: Starts) -> None:
+        self._reading = list(starts.offsets)
         self.records_lost += starts.lost
 
     def on_stop(self) -> None:
-        self.note_position({}, {})
+        self._reading = []
 
     def note_progress(self) -> None:
         self.stalled_s = 0.0
-
-    def note_position(self, done: Offsets, lag: dict[int, int]) -> None:
-        if done != self._done or not any(lag.values()):
-            self._moved_at = time.monotonic()
-        self._done = dict(done)
-        self.lag = lag
 
     def why_dead(self) -> str | None:
         if self.stalled_s < self.stall_timeout_s / 2:
@@ -43,11 +41,12 @@ class Health:
         return f"No progress for {self.stalled_s:.0f} s, though the cluster answers."
 
     def why_unready(self) -> str | None:
-        if trouble := self.cluster_trouble or self.why_dead() or self.refusals.trouble:
-            return trouble
-        if not self.joined:
-            return "Joining the group."
-        waited_s = time.monotonic() - self._moved_at
-        if waited_s < self.stall_timeout_s / 2 or not self.lag:
-            return None
-        return f"Records are waiting, but none has arrived for {waited_s:.0f} s."
+        """Returns the trouble that is likeliest to be the cause of any others."""
+        joining = None if self.joined else "Joining the group."
+        return (
+            self.cluster_trouble
+            or self.why_dead()
+            or self.refusals.trouble
+            or joining
+            or self.backlog_trouble
+        )

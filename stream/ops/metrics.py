@@ -111,7 +111,12 @@ class Metrics:
     def _gauges(self) -> Iterator[Metric]:
         health = self._health
         drift = self._sample.drift()
-        yield _gauge("lag_records", "Records not yet scored.", health.lag, by="partition")
+        yield _gauge("lag_records", "Records not yet committed.", health.own_lag, by="partition")
+        yield _gauge(
+            "group_lag_records",
+            "Records that no worker of the group has committed, whoever has their partition.",
+            sum(health.group_lag.values()),
+        )
         yield _gauge("ready", "1 while /readyz passes.", not health.why_unready())
         yield _gauge(
             "feature_drift", "Population stability index of a sample.", drift, by="feature"

@@ -1,38 +1,71 @@
 """Holds the worker's models, and replaces one when a sound new bundle appears at its path."""
 
 import logging
-from collections import Counter, deque
-from collections.abc import Sequence
+import time
+from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
-from fraudcore.contract.messages import ModelIdentity, Record
+import numpy as np
+
+from fraudcore.contract.messages import ModelIdentity
 from fraudcore.errors import SetupError
 from models import bundle
+from models.model import Model
+from models.reasons import contributions
 from stream.decode.batch import decode
+from stream.ops.sampling import RecentRecords
 
 log = logging.getLogger(__name__)
 
-_RECENT_RECORDS = 200
-_RECENT_PER_BATCH = 20
+_TRIAL_ROWS = 4
+
+
+@dataclass(frozen=True)
+class _Loaded:
+    model: Model
+    worst_record_s: float
+    """The processor time of a record that alerts, since its reasons cost many scores."""
+
+    @classmethod
+    def timed(cls, model: Model) -> Self:
+        started = time.thread_time()
+        contributions(model, np.tile(model.encoder.usual, (_TRIAL_ROWS, 1)))
+        return cls(model, (time.thread_time() - started) / _TRIAL_ROWS)
 
 
 class ModelReloader:
-    """The agent reads `model` once a batch, so a swap always falls between two batches."""
+    """The watch's thread loads a new bundle, and the agent's thread switches between batches."""
 
     def __init__(self, name: str, threshold: float | None = None) -> None:
         self.swaps = Counter(switched=0, refused=0)
+        self.accepted = RecentRecords()
+        """Records that the model in use has read, and that a new one has to be able to read."""
         self._threshold = threshold
         self._folder = bundle.locate(name).absolute()
         self._files_seen = self._files_tried = self._look_at_files()
-        self._accepted: deque[Record] = deque(maxlen=_RECENT_RECORDS)
         model = bundle.load(str(self._folder))
-        self.model = model if threshold is None else replace(model, threshold=threshold)
+        if threshold is not None:
+            model = replace(model, threshold=threshold)
+        self._in_use = self._latest = _Loaded.timed(model)
 
-    def note_accepted(self, records: Sequence[Record]) -> None:
-        """Keeps a few of the records, which a new model has to be able to read."""
-        step = len(records) // _RECENT_PER_BATCH + 1
-        self._accepted.extend(records[::step])
+    @property
+    def model(self) -> Model:
+        return self._in_use.model
+
+    @property
+    def worst_record_s(self) -> float:
+        return self._in_use.worst_record_s
+
+    def switch(self) -> None:
+        """Takes up the latest sound bundle. Call it before a batch is sized for the model."""
+        if self._latest is self._in_use:
+            return
+        self._in_use = self._latest
+        self.swaps["switched"] += 1
+        new = self.model
+        log.info("Switched to model %s (%s), threshold %.6g.", new.name, new.hash, new.threshold)
 
     def refresh(self) -> None:
         """Call it about once a second, from any one thread. It may take as long as a load."""
@@ -43,23 +76,21 @@ class ModelReloader:
             return
         self._files_tried = files
         try:
-            self._swap()
+            self._load()
         except Exception as error:  # Nothing at that path may stop a model that works.
             self.swaps["refused"] += 1
             log.error("Keeping model %s (%s). %s", self.model.name, self.model.hash, error)
 
-    def _swap(self) -> None:
+    def _load(self) -> None:
         new = bundle.load(str(self._folder))
-        if new.hash == self.model.hash:
+        if new.hash == self._latest.model.hash:
             return
         if self._threshold is not None:
             raise SetupError("--threshold was chosen for it, so a new model needs a restart.")
-        if refused := decode(list(self._accepted), new.schema).refused:
+        if refused := decode(self.accepted.records(), new.schema).refused:
             _, cause = refused[0]
             raise SetupError(f"The new one cannot read the records now arriving: {cause}")
-        self.model = new
-        self.swaps["switched"] += 1
-        log.info("Switched to model %s (%s), threshold %.6g.", new.name, new.hash, new.threshold)
+        self._latest = _Loaded.timed(new)
 
     def _look_at_files(self) -> list[tuple[int, ...]]:
         """The result changes whenever a file does, or a link on the way to one."""
@@ -81,9 +112,17 @@ class Models:
             return {"live": self.live, "shadow": self.shadow}
         return {"live": self.live}
 
+    @property
+    def worst_record_s(self) -> float:
+        return sum(reloader.worst_record_s for reloader in self.by_role.values())
+
     def identities(self) -> dict[str, ModelIdentity]:
         return {role: reloader.model.identity for role, reloader in self.by_role.items()}
 
     def refresh(self) -> None:
         for reloader in self.by_role.values():
             reloader.refresh()
+
+    def switch(self) -> None:
+        for reloader in self.by_role.values():
+            reloader.switch()

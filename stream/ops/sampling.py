@@ -1,9 +1,13 @@
-"""What the metrics keep of each batch. Both kinds cost a few array operations a batch."""
+"""What the worker keeps of its batches. Each kind has a fixed size, and costs little a batch."""
 
+from collections import deque
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
+from confluent_kafka import Message
 
+from fraudcore.contract.messages import Record
 from fraudcore.contract.schema import Floats
 from models.drift import stability_index
 from models.model import Model
@@ -11,6 +15,9 @@ from models.model import Model
 DRIFT_SAMPLE_ROWS = 5000
 _FEWEST_FOR_DRIFT = 500
 _SAMPLE_ONE_IN = 32
+_RECENT_RECORDS = 200
+_RECENT_BYTES = 4_000_000
+_RECENT_PER_BATCH = 20
 
 
 class Histogram:
@@ -57,3 +64,30 @@ class DriftSample:
         if self._sampled < _FEWEST_FOR_DRIFT:
             return {}
         return stability_index(self.model, self._rows[: self._sampled])
+
+
+class RecentRecords:
+    """A sample of the latest records. Only their values are kept, and fewer if they are large."""
+
+    def __init__(self) -> None:
+        self._values: deque[bytes] = deque()
+        self._size = 0
+
+    def add(self, records: Sequence[Record]) -> None:
+        step = len(records) // _RECENT_PER_BATCH + 1
+        for record in records[::step]:
+            value = record.value() or b""
+            self._values.append(value)
+            self._size += len(value)
+        while self._is_too_full():
+            self._size -= len(self._values.popleft())
+
+    def records(self) -> list[Record]:
+        """Another thread may call it."""
+        values = self._values.copy()
+        messages = [Message("", partition=0, offset=0, value=value) for value in values]
+        return cast(list[Record], messages)
+
+    def _is_too_full(self) -> bool:
+        count = len(self._values)
+        return count > _RECENT_RECORDS or (count > 1 and self._size > _RECENT_BYTES)

@@ -8,7 +8,7 @@ tests:
       - &passed {series: 'fraudstream_transactions_total{outcome="passed"}', values: 0+6000x800}
       - {series: 'fraudstream_transactions_total{outcome="dead_lettered"}', values: 0+6x800}
       - {series: 'fraudstream_alerts_total{role="live"}', values: 0+10x800}
-      - {series: 'fraudstream_lag_records{partition="0"}', values: 500x800}
+      - {series: 'fraudstream_group_lag_records', values: 500x800}
       - {series: 'fraudstream_records_lost_total', values: 0x800}
       - {series: 'fraudstream_feature_drift{feature="V1"}', values: 0.1x800}
       - {series: 'fraudstream_model_swaps_total{result="refused"}', values: 0x800}
@@ -28,7 +28,7 @@ tests:
     interval: 1m
     input_series:
       - *passed
-      - {series: 'fraudstream_lag_records{partition="0"}', values: 500x100 90000x20}
+      - {series: 'fraudstream_group_lag_records', values: 500x100 90000x20}
     promql_expr_test:
       - expr: count(ALERTS{alertname="LagHigh", alertstate="firing"})
         eval_time: 110m

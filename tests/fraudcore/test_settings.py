@@ -45,3 +45,24 @@ def test_a_malformed_line_is_not_quoted():
 )
 def test_loopback(broker, expected):
     assert Kafka(broker).is_loopback is expected
+
+
+@pytest.mark.parametrize(
+    ("login", "words"),
+    [
+        (["sasl.mechanism=GSSAPI", "sasl.kerberos.service.name=kafka"], "Kerberos"),
+        ([], "no sasl.mechanism means Kerberos"),
+        (["sasl.mechanism=AWS_MSK_IAM"], "IAM login"),
+        (["sasl.mechanisms=OAUTHBEARER"], "IAM login"),
+        (["sasl.jaas.config=software.amazon.msk.auth.iam.IAMLoginModule required;"], "IAM login"),
+    ],
+)
+def test_a_login_that_the_client_cannot_do_is_named(login, words):
+    with pytest.raises(SetupError, match=f"{words}.* is not supported"):
+        configure(None, None, None, ["security.protocol=SASL_SSL", *login])
+
+
+def test_a_login_through_an_identity_provider_is_let_through():
+    login = ["sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.method=OIDC"]
+    kafka = configure(None, None, None, ["security.protocol=SASL_SSL", *login])
+    assert kafka.properties["sasl.mechanism"] == "OAUTHBEARER"

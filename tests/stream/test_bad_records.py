@@ -2,9 +2,14 @@
 
 import asyncio
 import json
+import random
+import signal
+from contextlib import closing
 
+import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
+from confluent_kafka import Consumer, TopicPartition
 
 from tests.support.processes import run, wait_for
 from tests.support.records import as_transactions, transaction
@@ -37,16 +42,61 @@ def test_a_bad_record_is_set_aside_whole_and_its_neighbours_are_scored(site, gua
     assert CARD in site.run("dead-letters", "--show-payloads").stdout
 
 
-def test_a_record_too_large_for_the_dead_letter_topic_keeps_its_origin_and_is_marked_cut(site):
+def test_a_record_of_any_size_can_be_listed_and_resubmitted_whole(site, guarantee):
     site.create("transactions")
-    site.create("dead-letters", config={"max.message.bytes": "50000"})
-    site.produce([b"x" * 1_040_000, b"y" * 49_900, *[b"z" * 30_000] * 5, transaction()])
-    site.worker()
+    site.create("dead-letters", partitions=3, config={"max.message.bytes": "50000"})
+    text = random.Random(0).randbytes(520_000).hex().encode()
+    values = [text, b"y" * 49_900, *[b"z" * 30_000] * 5, b"w" * 5_000_000]
+    site.produce(values[:-1], key=b"\xff", headers=[("trace", b"\0"), ("none", None)])
+    site.produce(values[-1:], codec="zstd")
+    worker = site.worker("--guarantee", guarantee)
     site.wait_until_committed()
-    listed = [json.loads(line) for line in site.run("dead-letters").stdout.splitlines()]
-    assert [letter["cut"] for letter in listed] == [True, True] + [False] * 5
+    assert worker.stop() == 0
+    printed = site.run("dead-letters", "--show-payloads").stdout.splitlines()
+    listed = sorted(map(json.loads, printed), key=lambda letter: letter["origin"])
+    assert [letter["payload"].encode() for letter in listed] == values
     assert listed[1]["origin"] == f"{site.prefix}transactions[0]@1"
-    assert "2 records were too large" in site.refusal("dead-letters", "--resubmit", status=1)
+    assert not any(letter["cut"] for letter in listed)
+
+    assert "Resubmitted 8 " in site.run("dead-letters", "--resubmit").stdout
+    records = [(r.value(), r.key(), (r.headers() or [])[:2]) for r in site.records("transactions")]
+    assert sorted(record[:2] for record in records[8:]) == sorted(r[:2] for r in records[:8])
+    assert records[0] in records[8:]
+
+
+def test_a_resubmission_that_resumes_inside_a_letter_still_sends_it_whole(site):
+    site.create("transactions")
+    site.create("dead-letters", config={"max.message.bytes": "5000"})
+    site.produce([large := b"x" * 20_000])
+    worker = site.worker()
+    site.wait_until_committed()
+    assert worker.stop() == 0
+    with closing(Consumer(site.config | {"group.id": site.prefix + "resubmit"})) as earlier_run:
+        place = TopicPartition(site.prefix + "dead-letters", 0, 2)
+        earlier_run.commit(offsets=[place], asynchronous=False)
+    site.run("dead-letters", "--resubmit")
+    assert [record.value() for record in site.records("transactions")] == [large, large]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_an_interrupted_resubmission_says_so_and_the_next_repeats_nothing(site, ending):
+    site.create("transactions")
+    site.create("dead-letters", partitions=3)
+    values = [b"%d" % number for number in range(6000)]
+    site.produce(values, "dead-letters")
+    slowly = ["-X", "queue.buffering.max.messages=10"]
+    interrupted = site.start("dead-letters", "--resubmit", *slowly)
+    wait_for(lambda: site.ends()[0])
+    interrupted.signal(ending)
+    status = interrupted.process.wait(60)
+    if ending != signal.SIGKILL:
+        assert status == 1
+        assert "Interrupted" in interrupted.stderr
+        assert f"Resubmitted {site.ends()[0]:,} " in interrupted.stdout
+    assert site.ends()[0] < len(values)
+    site.run("dead-letters", "--resubmit")
+    assert sorted(record.value() for record in site.records("transactions")) == sorted(values)
+    assert "did not finish" not in site.run("dead-letters", "--resubmit").stderr
 
 
 def test_a_flood_of_junk_turns_the_worker_unready_while_good_records_are_still_scored(site):
@@ -107,9 +157,12 @@ def test_a_header_name_that_is_not_utf8_stops_nothing(site):
     assert len(site.values("scores")) == 1
 
 
-def test_a_letter_too_large_for_the_transactions_topic_does_not_hold_the_others_back(site):
+def test_a_letter_too_large_for_the_transactions_topic_is_kept_and_holds_no_other_back(site):
     site.create("transactions", config={"max.message.bytes": "2000"})
     site.create("dead-letters")
-    site.produce([b"x" * 5000, b"small"], "dead-letters")
+    site.produce([large := random.Random(0).randbytes(5000), b"small"], "dead-letters")
     assert "1 records were too large" in site.refusal("dead-letters", "--resubmit", status=1)
     assert [record.value() for record in site.records("transactions")] == [b"small"]
+    site.configure("transactions", "max.message.bytes", "9000")
+    site.run("dead-letters", "--resubmit")
+    assert [record.value() for record in site.records("transactions")] == [b"small", large]

@@ -9,6 +9,7 @@ import pytest
 
 from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import kill, replicated, revive, running
+from tests.support.faults import with_and_without_scores
 from tests.support.processes import wait_for
 from tests.support.records import transaction
 from tests.support.site import Site, ask, confirmed_rows
@@ -50,18 +51,22 @@ class Busy:
         assert self.worker.stop() == 0
 
 
-def both_guarantees(stack, broker, scored, *options):
-    guarantees = ("at-least-once", "exactly-once")
-    return [Busy(stack.enter_context(Site(broker)), scored, g, *options) for g in guarantees]
+def both_guarantees(stack, broker, publishes_scores, scored, *options):
+    busy = []
+    for guarantee in ("at-least-once", "exactly-once"):
+        site = stack.enter_context(Site(broker, publishes_scores=publishes_scores))
+        busy.append(Busy(site, scored, guarantee, *options))
+    return busy
 
 
+@with_and_without_scores
 @pytest.mark.parametrize(
     ("session_ms", "away_s"), [(45_000, 0), (10_000, PAST_SESSION_TIMEOUT_S)], ids=["short", "long"]
 )
-def test_the_broker_is_killed_and_restarted(node, scored, session_ms, away_s):
+def test_the_broker_is_killed_and_restarted(node, publishes_scores, scored, session_ms, away_s):
     with ExitStack() as stack:
         busy = both_guarantees(
-            stack, node.address, scored, "-X", f"session.timeout.ms={session_ms}"
+            stack, node.address, publishes_scores, scored, "-X", f"session.timeout.ms={session_ms}"
         )
         kill(node)
         try:
@@ -76,16 +81,22 @@ def test_the_broker_is_killed_and_restarted(node, scored, session_ms, away_s):
             one.must_have_carried_on()
 
 
+@with_and_without_scores
 def test_one_of_three_brokers_is_lost_and_with_it_a_partition_that_had_no_replica(
-    java, scored, tmp_path
+    java, publishes_scores, scored, tmp_path
 ):
     with running(*replicated(tmp_path)) as nodes, ExitStack() as stack:
-        busy = both_guarantees(stack, ",".join(node.address for node in nodes), scored)
+        busy = both_guarantees(
+            stack, ",".join(node.address for node in nodes), publishes_scores, scored
+        )
         site = busy[0].site
         partitions = site.admin.list_topics(timeout=20).topics[site.prefix + "alerts"].partitions
         assert {len(partition.replicas) for partition in partitions.values()} == {3}
+        assert site.setting("alerts", "min.insync.replicas") == "2"
+        assert "!!" not in site.run("check").stdout
         frail = stack.enter_context(Site(site.broker))
         frail.create("transactions", partitions=3, replication=1)
+        assert f"!!  topic {frail.prefix}transactions has one replica" in frail.run("check").stdout
         for partition in range(3):
             frail.produce([transaction(id=partition)], partition=partition)
         dashboard = site.start("dashboard", "--http", "127.0.0.1:0")
@@ -108,9 +119,10 @@ def test_a_cluster_that_cannot_coordinate_groups_is_named_as_the_cause(java, tmp
         assert "offsets.topic.replication.factor" in site.refusal("check")
 
 
-def test_sigterm_keeps_its_deadline_while_the_broker_is_away(node, scored):
+@with_and_without_scores
+def test_sigterm_keeps_its_deadline_while_the_broker_is_away(node, publishes_scores, scored):
     with ExitStack() as stack:
-        busy = both_guarantees(stack, node.address, scored)
+        busy = both_guarantees(stack, node.address, publishes_scores, scored)
         node.process.send_signal(signal.SIGSTOP)
         stack.callback(node.process.send_signal, signal.SIGCONT)
         for one in busy:

@@ -3,7 +3,10 @@
 import re
 import signal
 
+from tests.support.faults import with_and_without_scores
 from tests.support.processes import wait_for
+
+pytestmark = with_and_without_scores
 
 RESUMES_WITHIN_S = {"at-least-once": 15, "exactly-once": 30}
 

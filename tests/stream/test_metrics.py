@@ -2,19 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.processes import wait_for
 from tests.support.records import as_transactions, transaction
-from tests.support.site import ask
-
-
-def scrape(worker):
-    return {
-        (sample.name.removeprefix("fraudstream_"), *sample.labels.values()): sample.value
-        for family in text_string_to_metric_families(ask(worker, "/metrics")[1])
-        for sample in family.samples
-    }
+from tests.support.site import scrape
 
 
 def test_metrics_agree_with_score_and_logs_can_be_json(site, scored):

@@ -3,27 +3,13 @@
 import sys
 
 import pytest
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
+from tests.support.faults import faulty, with_and_without_scores
 from tests.support.processes import wait_for
-from tests.support.records import transaction
-from tests.support.site import ask
+from tests.support.records import fraud, transaction
+from tests.support.site import ask, scrape
 
-FAULTY_WORKER = """
-import itertools, time, fraudstream.cli.app, {module}
-calls, original = itertools.count(1), {module}.{function}
-def faulty(*arguments):
-    if next(calls) == {call}:
-        {fault}
-    return original(*arguments)
-{module}.{function} = faulty
-fraudstream.cli.app.main()
-"""
-
-
-def faulty(module, function, call, fault):
-    script = FAULTY_WORKER.format(module=module, function=function, call=call, fault=fault)
-    return [sys.executable, "-c", script]
+pytestmark = with_and_without_scores
 
 
 def assert_no_commit_is_ahead_of_its_outputs(site, scored):
@@ -33,16 +19,11 @@ def assert_no_commit_is_ahead_of_its_outputs(site, scored):
         for record in site.records("transactions")
         if record.offset() < committed.get(record.partition(), 0)
     }
-    assert passed <= {score["transaction_id"] for score in site.values("scores")}
+    if site.publishes_scores:
+        assert passed <= {score["transaction_id"] for score in site.values("scores")}
     due = {id_ for id_ in passed if int(id_.rpartition("-")[2]) in scored.alerts}
     assert due <= {alert["transaction_id"] for alert in site.values("alerts")}
     return len(passed)
-
-
-def configure(site, topic, name, value):
-    entry = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
-    resource = ConfigResource("topic", site.prefix + topic, incremental_configs=[entry])
-    site.admin.incremental_alter_configs([resource])[resource].result()
 
 
 @pytest.mark.parametrize("batch", [1, 400], ids=["first", "middle"])
@@ -60,11 +41,11 @@ def test_an_exception_exits_1_and_costs_no_record(site, scored, guarantee, batch
 def test_an_alerts_topic_that_refuses_writes_exits_1_and_costs_no_record(site, scored, guarantee):
     worker, replay = site.worker("--guarantee", guarantee), site.load(scored)
     site.wait_until_committed()
-    configure(site, "alerts", "max.message.bytes", "100")
+    site.configure("alerts", "max.message.bytes", "100")
     assert worker.process.wait(90) == 1
     assert f"{site.prefix}alerts did not take a record" in worker.stderr.splitlines()[-1]
     assert assert_no_commit_is_ahead_of_its_outputs(site, scored) > 0
-    configure(site, "alerts", "max.message.bytes", "1000000")
+    site.configure("alerts", "max.message.bytes", "1000000")
     site.worker("--guarantee", guarantee)
     site.settle(replay, scored, duplicates_allowed=guarantee == "at-least-once")
 
@@ -120,6 +101,19 @@ def test_a_worker_whose_fetches_bring_nothing_turns_unready(site):
     )
     worker = site.worker("--stall-timeout", 4, command=[sys.executable, "-c", script])
     wait_for(lambda: "Records are waiting" in ask(worker, "/readyz")[1])
+    assert scrape(worker).items() >= {(("lag_records", "0"), 1), (("group_lag_records",), 1)}
+
+
+def test_a_deleted_alerts_topic_turns_the_worker_unready_and_costs_no_alert(site, guarantee):
+    worker = site.worker("--guarantee", guarantee)
+    site.delete("alerts")
+    wait_for(lambda: "alerts is missing" in ask(worker, "/readyz")[1], timeout_s=10)
+    site.produce([fraud(id="meanwhile")])
+    wait_for(lambda: scrape(worker)["group_lag_records",] == 1)
+    site.create("alerts")
+    site.wait_until_committed()
+    wait_for(lambda: ask(worker, "/readyz")[0] == 200)
+    assert {alert["transaction_id"] for alert in site.values("alerts")} == {"meanwhile"}
 
 
 def test_an_idle_topic_is_healthy(site):

@@ -1,6 +1,7 @@
 """The worker's everyday behaviour, on real Kafka."""
 
 import json
+import os
 import socket
 import sys
 from datetime import UTC, datetime, timedelta
@@ -77,9 +78,11 @@ def test_a_new_group_takes_the_backlog_and_says_what_it_is_doing(site, scored, t
 def test_start_latest_skips_the_backlog_of_a_new_group_only(site):
     site.create("transactions", partitions=2)
     site.produce([transaction(id="old")])
-    assert site.worker("--start", "latest").stop() == 0
+    first = site.worker("--start", "latest")
+    assert "--start latest skipped 1 records" in first.stderr
+    assert first.stop() == 0
     site.produce([transaction(id="while-away")])
-    site.worker("--start", "latest")
+    assert "skipped nothing" in site.worker("--start", "latest").stderr
     site.wait_until_committed()
     assert [score["transaction_id"] for score in site.values("scores")] == ["while-away"]
 
@@ -103,6 +106,21 @@ def test_a_busy_default_port_gives_way_and_a_busy_chosen_one_is_an_error(site):
         assert "Cannot listen" in site.refusal(
             "worker", "--http", "{}:{}".format(*busy.getsockname())
         )
+
+
+def test_variables_that_are_meant_for_other_programs_change_nothing(site):
+    variables = {
+        "APP_VERSION": "1.2.3",
+        "APP_ENV_PREFIX": "OTHER",
+        "OTHER_APP_VERSION": "1.2.3",
+        "WEB_PORT": "tcp://127.0.0.1:80",
+        "TIMEZONE": "Europe/Paris",
+        "DJANGO_SETTINGS_MODULE": "shop.settings",
+    }
+    worker = site.worker(env=os.environ | variables)
+    site.produce([transaction()])
+    wait_for(lambda: site.result_ids() == ["t-1"])
+    assert all(" INFO " in line for line in worker.stderr.splitlines())
 
 
 def test_a_worker_imports_no_training_library_and_no_pandas():

@@ -2,7 +2,7 @@
 
 from contextlib import contextmanager
 
-from fraudstream.local_kafka.node import LocalKafka, free_port
+from fraudstream.local_kafka.node import LocalKafka, free_port, new_cluster_id
 
 
 def kill(node):
@@ -33,12 +33,11 @@ def replicated(folder):
     voters = ",".join(f"{number}@127.0.0.1:{port}" for number, (_, port) in ports.items())
     shared = {
         "controller.quorum.voters": voters,
-        "default.replication.factor": 3,
-        "min.insync.replicas": 2,
         "offsets.topic.replication.factor": 3,
         "transaction.state.log.replication.factor": 3,
         "transaction.state.log.min.isr": 2,
     }
+    cluster_id = new_cluster_id()
     return [
         LocalKafka(
             folder / str(number),
@@ -48,6 +47,7 @@ def replicated(folder):
                 "node.id": number,
                 "listeners": f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}",
             },
+            cluster_id=cluster_id,
         )
         for number, (port, controller) in ports.items()
     ]

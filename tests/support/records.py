@@ -40,6 +40,11 @@ def transaction(**changes):
     return json.dumps({name: value for name, value in fields.items() if value is not ...}).encode()
 
 
+def fraud(**changes):
+    """One that the shipped models alert on."""
+    return transaction(V4=6, V10=-8, V11=5, V12=-8, V14=-10, V17=-8, **changes)
+
+
 def as_transactions(table, run="run"):
     rows = table.drop(columns="Class").to_dict("index")
     return [json.dumps({"id": f"{run}-{row}", **fields}).encode() for row, fields in rows.items()]

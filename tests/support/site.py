@@ -19,7 +19,14 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+)
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.files import row_of
 from tests.support.processes import Running, refusal, run, wait_for
@@ -34,8 +41,9 @@ class Audit:
 
 
 class Site(ExitStack):
-    def __init__(self, broker, prefix=None):
+    def __init__(self, broker, prefix=None, publishes_scores=True):
         super().__init__()
+        self.publishes_scores = publishes_scores
         self.broker = broker
         self.prefix = prefix or f"t{secrets.token_hex(4)}."
         self.options = ["--broker", broker, "--topic-prefix", self.prefix]
@@ -57,9 +65,9 @@ class Site(ExitStack):
         return self.enter_context(Running(*arguments, *self.options, **options))
 
     def worker(self, *arguments, wait=True, **options):
-        worker = self.start(
-            "worker", "--publish-scores", "--http", "127.0.0.1:0", *arguments, **options
-        )
+        if self.publishes_scores:
+            arguments = ("--publish-scores", *arguments)
+        worker = self.start("worker", "--http", "127.0.0.1:0", *arguments, **options)
         return worker.until("reading partitions") if wait else worker
 
     def load(self, scored, rate=2000):
@@ -73,12 +81,15 @@ class Site(ExitStack):
         created.result()
         wait_for(lambda: self.ends(topic))
 
-    def produce(self, values, topic="transactions", **options):
+    def produce(self, values, topic="transactions", codec="none", **options):
         failures = []
-        producer = Producer(self.config | {"message.max.bytes": 2_000_000, "acks": "all"})
+        settings = {"message.max.bytes": 9_000_000, "acks": "all", "compression.type": codec}
+        producer = Producer(self.config | settings)
         for value in values:
             report = {"on_delivery": lambda error, _: error and failures.append(error)}
             producer.produce(self.prefix + topic, value, **report, **options)
+            while len(producer) > 500 and len(value or "") > 100_000:
+                producer.poll(0.01)
         assert producer.flush(30) == 0
         assert not failures
 
@@ -140,11 +151,37 @@ class Site(ExitStack):
     def values(self, topic):
         return [orjson.loads(record.value()) for record in self.records(topic)]
 
+    def result_ids(self):
+        """The ids that were scored. Without scores, only those that alerted can be seen."""
+        topic = "scores" if self.publishes_scores else "alerts"
+        return sorted(result["transaction_id"] for result in self.values(topic))
+
+    def delete(self, topic):
+        [deleted] = self.admin.delete_topics([self.prefix + topic]).values()
+        deleted.result()
+
+    def delete_before(self, offset, topic="transactions"):
+        place = TopicPartition(self.prefix + topic, 0, offset)
+        [deleted] = self.admin.delete_records([place]).values()
+        deleted.result()
+
+    def configure(self, topic, name, value):
+        entry = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+        resource = ConfigResource("topic", self.prefix + topic, incremental_configs=[entry])
+        self.admin.incremental_alter_configs([resource])[resource].result()
+        wait_for(lambda: self.setting(topic, name) == value)
+
+    def setting(self, topic, name):
+        resource = ConfigResource("topic", self.prefix + topic)
+        return self.admin.describe_configs([resource])[resource].result()[name].value
+
     def audit(self, scored):
         """Holds the scores and the alerts against the transactions on the topic, and `score`."""
         sent = {record.key().decode() for record in self.records("transactions")}
         due = {"scores": sent, "alerts": {id_ for id_ in sent if row_of(id_) in scored.alerts}}
         assert due["alerts"]
+        if not self.publishes_scores:
+            due["scores"] = set()
         audit = Audit(len(sent), 0, 0, 0)
         for topic, expected in due.items():
             seen = Counter()
@@ -184,3 +221,12 @@ def ask(process, path):
     except urllib.error.HTTPError as error:
         with error:
             return error.code, error.read().decode()
+
+
+def scrape(worker):
+    """Its metrics, by their names and the values of their labels."""
+    return {
+        (sample.name.removeprefix("fraudstream_"), *sample.labels.values()): sample.value
+        for family in text_string_to_metric_families(ask(worker, "/metrics")[1])
+        for sample in family.samples
+    }

@@ -15,6 +15,7 @@ from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
+from fraudcore.kafka.waiting import wait_for_cluster
 from fraudstream.cli.options import share, with_kafka
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,8 @@ def alerts(
     # The topic's name goes in front, so that no name can move another subscriber's offsets.
     kafka_group = f"{topic}-{group}" if group else None
     repeats = _Repeats()
-    with suppress(KeyboardInterrupt), Reader(Cluster(kafka), topic, start, kafka_group) as reader:
+    connect = Cluster if exit_at_end else wait_for_cluster
+    with suppress(KeyboardInterrupt), Reader(connect(kafka), topic, start, kafka_group) as reader:
         if not reader.exists:
             log.info("Topic %s does not exist yet.", topic)
         if as_table:

@@ -26,4 +26,5 @@ def broker(
     log.info("Starting Kafka, with its data in %s", folder)
     with suppress(KeyboardInterrupt), LocalKafka(folder, port) as kafka:
         print(f"Kafka is ready at {kafka.address}", flush=True)
-        raise RunError(f"Kafka exited with status {kafka.process.wait()}. See {kafka.log_file}")
+        status = kafka.process.wait()
+        raise RunError(f"Kafka exited with status {status}. See {kafka.log_file}")

@@ -1,8 +1,10 @@
 import signal
-from contextlib import closing
-from typing import NoReturn
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, NoReturn
 
 from fraudcore.errors import RunError, SetupError
+from fraudcore.kafka.cluster import USUAL_RECORD_LIMIT, Cluster
+from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.options import (
     DEFAULT_MODEL,
@@ -12,7 +14,10 @@ from fraudstream.cli.options import (
     with_kafka,
 )
 
-_PATIENCE_S = 20
+if TYPE_CHECKING:
+    from models.model import Model
+
+_GIVE_UP_AFTER_S = 20
 
 
 @with_kafka
@@ -23,20 +28,26 @@ def check(
     guarantee: GuaranteeOption = "at-least-once",
 ) -> None:
     """Say whether a worker will run with this cluster, these credentials and these topics."""
-    from fraudcore.kafka.cluster import USUAL_RECORD_LIMIT, Cluster
-    from fraudcore.kafka.reader import Reader, Start
     from models.bundle import load
-    from stream.consume.guarantees import GUARANTEES
-    from stream.consume.source import open_group_consumer
-    from stream.decode.batch import decode
 
+    # A worker would wait for the cluster at several of these steps, and this must not.
     signal.signal(signal.SIGALRM, _give_up)
-    signal.alarm(_PATIENCE_S)  # where a worker would wait for the cluster, this must not
-    topics, group = kafka.topics, group or kafka.topics.workers_group
+    signal.alarm(_GIVE_UP_AFTER_S)
     loaded = load(model)
     print(f"ok  model {loaded.name} ({loaded.hash})")
     cluster = Cluster(kafka)
     print(f"ok  connected to {kafka.broker}")
+    _check_topics(cluster)
+    for topic in kafka.topics.all:
+        # A worker's user may have no right to see the topics that it does not use.
+        with suppress(SetupError):
+            _report_risks(cluster, topic)
+    _check_group(cluster, group or kafka.topics.workers_group, guarantee)
+    _check_records(cluster, loaded)
+
+
+def _check_topics(cluster: Cluster) -> None:
+    topics = cluster.kafka.topics
     needs = {topics.transactions: "Read", topics.alerts: "Write", topics.dead_letters: "Write"}
     for topic, operation in needs.items():
         if cluster.describe(topic):
@@ -45,22 +56,50 @@ def check(
         else:
             cluster.create(topic, {}, dry_run=True)
             print(f"--  topic {topic} is missing; a worker will create it")
+
+
+def _report_risks(cluster: Cluster, topic: str) -> None:
+    """A worker runs in spite of these, so they do not fail the check."""
+    if not (found := cluster.describe(topic)):
+        return
+    if found.fewest_replicas == 1:
+        print(f"!!  topic {topic} has one replica: the loss of one broker would empty it")
+    elif cluster.setting(topic, "min.insync.replicas") == 1 and found.fewest_replicas > 2:
+        print(f"!!  topic {topic} has min.insync.replicas=1: a confirmed record may have one copy")
+    size_limit = cluster.setting(topic, "retention.bytes")
+    if size_limit is not None and size_limit >= 0:
+        print(f"!!  topic {topic} deletes past {size_limit:,} bytes a partition, read or not")
+
+
+def _check_group(cluster: Cluster, group: str, guarantee: str) -> None:
+    from stream.consume.guarantees import GUARANTEES
+    from stream.consume.source import open_group_consumer
+
     cluster.require_group(group)
     with closing(open_group_consumer(cluster, group)) as consumer:
-        GUARANTEES[guarantee](kafka, consumer, group, USUAL_RECORD_LIMIT).close()
+        GUARANTEES[guarantee](cluster.kafka, consumer, group, USUAL_RECORD_LIMIT).close()
     print(f"ok  may use group {group}, {guarantee}")
-    # Two offsets, since the last of a transactional partition is a marker.
-    with Reader(cluster, topics.transactions, Start(last=2)) as reader:
+
+
+def _check_records(cluster: Cluster, model: "Model") -> None:
+    from stream.decode.batch import decode
+
+    # It takes two offsets, since the last of a transactional partition is a marker.
+    with Reader(cluster, cluster.kafka.topics.transactions, Start(last=2)) as reader:
         sample = [record for records in reader.backlog() for record in records]
-    if refused := decode(sample, loaded.schema).refused:
+    if not sample:
+        print("--  no records yet")
+        return
+    if refused := decode(sample, model.schema).refused:
+        _, cause = refused[0]
         raise SetupError(
             f"{len(refused)} of the {len(sample)} latest records do not fit the model: "
-            f"{refused[0][1]} Check --model and --topic-prefix."
+            f"{cause} Check --model and --topic-prefix."
         )
-    print(f"ok  the {len(sample)} latest records fit the model" if sample else "--  no records yet")
+    print(f"ok  the {len(sample)} latest records fit the model")
 
 
 def _give_up(*_: object) -> NoReturn:
     raise RunError(
-        f"The cluster did not finish the next step in {_PATIENCE_S} s: is a broker down?"
+        f"The cluster did not finish the next step in {_GIVE_UP_AFTER_S} s: is a broker down?"
     )

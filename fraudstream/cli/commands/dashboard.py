@@ -1,18 +1,20 @@
+import math
 from contextlib import suppress
 from typing import Annotated
 
 from typer import Option
 
 from fraudcore.errors import RunError
-from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.settings import Kafka
+from fraudcore.kafka.waiting import wait_for_cluster
 from fraudstream.cli.options import GroupOption, positive, with_kafka
+from fraudstream.dashboard import DEFAULT_HTTP
 
 
 @with_kafka
 def dashboard(
     kafka: Kafka,
-    http: Annotated[str | None, Option(help="HOST:PORT.", show_default="127.0.0.1:8050")] = None,
+    http: Annotated[str | None, Option(help="HOST:PORT.", show_default=DEFAULT_HTTP)] = None,
     host_name: Annotated[
         list[str] | None, Option(help="A domain name that browsers may reach it by.")
     ] = None,
@@ -27,8 +29,11 @@ def dashboard(
 
     group = group or kafka.topics.workers_group
     host_names = tuple(name.lower() for name in host_name or ())
-    running = run_dashboard(Cluster(kafka), http, group, window * 3600, label_delay, host_names)
-    with suppress(KeyboardInterrupt), running as (url, reader):
-        print(f"Dashboard at {url}", flush=True)
-        reader.join()
-        raise RunError("The dashboard could not go on reading Kafka.")
+    with suppress(KeyboardInterrupt):
+        cluster = wait_for_cluster(kafka, wait_s=math.inf)
+        cluster.ensure_labels_topic()
+        running = run_dashboard(cluster, http, group, window * 3600, label_delay, host_names)
+        with running as (url, reader):
+            print(f"Dashboard at {url}", flush=True)
+            reader.join()
+            raise RunError("The dashboard could not go on reading Kafka.")

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from typer import Option
 
-from fraudcore.contract import dead_letters as letters
-from fraudcore.contract.messages import Record
 from fraudcore.errors import RunError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
-from fraudcore.kafka.sender import Sender
 from fraudcore.kafka.settings import Kafka
+from fraudstream.cli.interrupt import until_interrupted
 from fraudstream.cli.options import with_kafka
 from fraudstream.cli.terminal import plain
+from fraudstream.dead_letters.reading import Letter, read_letters
+from fraudstream.dead_letters.resubmitting import Resubmission
 
 log = logging.getLogger(__name__)
 
@@ -35,46 +35,57 @@ def dead_letters(
     if resubmit:
         _resubmit(cluster)
         return
+    show = _print_json if as_json or not sys.stdout.isatty() else _print_line
     count = 0
     with Reader(cluster, kafka.topics.dead_letters, Start()) as reader:
-        for records in reader.backlog():
-            count += len(records)
-            for record in records:
-                _print(record, show_payloads, as_json or not sys.stdout.isatty())
+        for letters in read_letters(cluster, reader):
+            count += len(letters)
+            for letter in letters:
+                show(letter, _payload(letter) if show_payloads else None)
     log.info("%d dead letters.", count)
 
 
-def _print(record: Record, with_payload: bool, as_json: bool) -> None:
-    cause = letters.cause(record)
-    payload = (record.value() or b"").decode(errors="backslashreplace")
-    if as_json:
-        print(json.dumps(asdict(cause) | ({"payload": payload} if with_payload else {})))
-        return
-    print(plain(f"{cause.origin:<32}  {cause.reason:<15}  {cause.message}{' (cut)' * cause.cut}"))
-    if with_payload:
+def _payload(letter: Letter) -> str:
+    return (letter.content.value or b"").decode(errors="backslashreplace")
+
+
+def _print_json(letter: Letter, payload: str | None) -> None:
+    fields = asdict(letter.cause)
+    if payload is not None:
+        fields["payload"] = payload
+    print(json.dumps(fields))
+
+
+def _print_line(letter: Letter, payload: str | None) -> None:
+    cause = letter.cause
+    mark = " (cut)" if cause.cut else ""
+    print(plain(f"{cause.origin:<32}  {cause.reason:<15}  {cause.message}{mark}"))
+    if payload is not None:
         print("   ", plain(payload))
 
 
 def _resubmit(cluster: Cluster) -> None:
-    """A group remembers how far this got, so that running it again repeats nothing."""
     topics = cluster.kafka.topics
-    record_limit = cluster.prepare_to_write([topics.transactions])
-    sender = Sender(cluster.kafka, record_limit)
-    resubmitted = too_large = 0
     with Reader(cluster, topics.dead_letters, Start(), topics.prefix + "resubmit") as reader:
-        for records in reader.backlog():
-            for record in records:
-                cause, letter = letters.cause(record), letters.restore(record)
-                if cause.cut or letters.size(letter) > record_limit:
-                    log.warning("Too large to resubmit: %s", plain(cause.origin))
-                    too_large += 1
-                else:
-                    sender.send(topics.transactions, letter.key, letter.value, letter.headers)
-                    resubmitted += 1
-            sender.confirm()
-            reader.commit()
-        print(f"Resubmitted {resubmitted:,} records to {topics.transactions}.")
-        if not reader.commit():
-            raise RunError("The place was not saved, so another --resubmit would repeat records.")
-    if too_large:
-        raise RunError(f"{too_large:,} records were too large: send them again from their origin.")
+        run = Resubmission(cluster, reader)
+        try:
+            for _ in until_interrupted(run.steps()):
+                pass
+            run.finish()
+            is_whole = reader.caught_up
+        except KeyboardInterrupt:
+            is_whole = False
+        finally:
+            print(f"Resubmitted {run.resubmitted:,} records to {topics.transactions}.")
+    troubles = []
+    if not is_whole:
+        troubles.append("Interrupted. Run it again for the rest: nothing is sent twice.")
+    if run.too_large:
+        troubles.append(
+            f"{run.too_large:,} records were too large, and are kept: raise max.message.bytes of "
+            f"{topics.transactions}, and run it again."
+        )
+    if run.cut:
+        troubles.append(f"{run.cut:,} letters are not whole: send those again from their origin.")
+    if troubles:
+        raise RunError(" ".join(troubles))

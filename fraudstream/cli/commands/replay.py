@@ -8,9 +8,11 @@ from typer import Argument, Option
 
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.settings import Kafka
+from fraudcore.kafka.waiting import wait_for_cluster
 from fraudstream.cli.data_options import Describe, names, with_file_options
 from fraudstream.cli.options import DATA_HELP, DEFAULT_MODEL, ModelOption, positive, with_kafka
 from fraudstream.cli.terminal import progress_bar, spell_duration
+from fraudstream.local_kafka.node import is_local
 
 log = logging.getLogger(__name__)
 
@@ -47,11 +49,11 @@ def replay(
     ] = None,
 ) -> None:
     """Put a file's transactions on Kafka, as a live feed."""
-    from fraudcore.kafka.cluster import Cluster
     from models.bundle import load
     from producer.feed import Feed
     from producer.pacing import Rate, Rhythm
     from producer.replay import Replay
+    from producer.trimming import Trimmer
 
     if synthetic == (data is not None):
         raise SetupError("Give either a file to replay or --synthetic.")
@@ -67,37 +69,37 @@ def replay(
     pace = Rate(_per_second(rate)) if rate else Rhythm(speed or DEFAULT_SPEED)
     loaded = load(model)
     if data:
-        data.stat()  # a mistyped name should not have to wait for the broker
-    cluster = Cluster(kafka)
-    with Feed(
-        describe(data) if data else None,
-        loaded,
-        held_out=rows == "held-out",
-        limit=limit,
-        carry=names(carry),
-    ) as feed:
+        data.stat()  # A mistyped name should not have to wait for the broker.
+    cluster = wait_for_cluster(kafka)
+    file = describe(data) if data else None
+    with Feed(file, loaded, held_out=rows == "held-out", limit=limit, carry=names(carry)) as feed:
         run = Replay(cluster, run_id)
-        lap = f"about {spell_duration(pace.lap_s(feed))}" if rate != "max" else "at full speed"
+        kind = "synthetic rows" if synthetic else "rows"
+        timing = "at full speed" if rate == "max" else f"about {spell_duration(pace.lap_s(feed))}"
+        if loop:
+            timing += " a lap"
         log.info(
-            f"Run {run.run_id}: {feed.rows:,} {'synthetic ' * synthetic}rows to "
-            f"{kafka.topics.transactions}, {lap}{' a lap' * loop}. "
+            f"Run {run.run_id}: {feed.rows:,} {kind} to {kafka.topics.transactions}, {timing}. "
             f"{feed.trained_on:,} of them are in the period that {loaded.name} was trained on."
         )
-        started, interrupted = time.monotonic(), False
+        trimmer = Trimmer(cluster) if loop and is_local(cluster) else None
+        started = time.monotonic()
+        was_interrupted = False
         try:
             with progress_bar() as bar:
                 task = bar.add_task("Sent", total=None if loop else feed.rows)
                 for ids in run.steps(feed, pace, loop=loop):
                     bar.advance(task, len(ids))
+                    if trimmer:
+                        trimmer.make_room()
                 run.confirm()
         except KeyboardInterrupt:
-            interrupted = True
+            was_interrupted = True
         finally:
             confirmed, is_whole = run.close()
-            log.info(
-                f"The broker confirmed {confirmed:,} rows in {time.monotonic() - started:.2f} s."
-            )
-    if interrupted and not (loop and is_whole):
+            took_s = time.monotonic() - started
+            log.info(f"The broker confirmed {confirmed:,} rows in {took_s:.2f} s.")
+    if was_interrupted and not (loop and is_whole):
         raise RunError("Interrupted before the broker had confirmed every row.")
 
 

@@ -1,0 +1,1 @@
+"""Reading dead letters back, and putting them on the transactions topic again."""

@@ -1,0 +1,62 @@
+"""The broker and the commands, started in any order and left running."""
+
+import signal
+import sys
+
+import pytest
+
+from fraudstream.local_kafka.node import free_port
+from tests.support.processes import Running, wait_for
+from tests.support.site import Site, ask, confirmed_rows
+
+KEEPING_1200 = [
+    sys.executable,
+    "-c",
+    "import producer.trimming as t, fraudstream.cli.app as a; t.KEPT_RECORDS = 1200; a.main()",
+]
+
+
+def test_commands_that_start_before_the_broker_wait_for_it(java, scored, tmp_path):
+    port = free_port()
+    with Site(f"127.0.0.1:{port}") as site:
+        dashboard = site.start("dashboard", "--http", "127.0.0.1:0")
+        subscriber = site.start("alerts", "--from-beginning")
+        replay = site.start("replay", scored.path, "--rate", "max")
+        worker = site.worker(wait=False)
+        for command in (dashboard, subscriber, replay, worker):
+            command.until("Waiting for it")
+        site.enter_context(Running("broker", "--port", port, "--dir", tmp_path))
+        subscriber.until("transaction_id", count=len(scored.alerts), timeout_s=120)
+        wait_for(lambda: "transaction_id" in ask(dashboard, "/state")[1])
+
+
+@pytest.mark.parametrize("command", ["worker", "dashboard"])
+def test_a_teams_chargeback_producer_finds_its_topic(site, command):
+    site.start(command, "--http", "127.0.0.1:0")
+    wait_for(lambda: site.partitions("labels"), timeout_s=30)
+    site.produce([b'{"transaction_id": "t-1", "fraud": true}'], "labels")
+
+
+def test_the_local_broker_deletes_nothing_by_size_and_check_names_a_topic_that_would(site):
+    for topic in site.run("create-topics").stdout.split():
+        assert site.setting(topic.removeprefix(site.prefix), "retention.bytes") == "-1"
+    assert "bytes a partition" not in site.run("check").stdout
+    site.configure("transactions", "retention.bytes", "5000")
+    assert "transactions deletes past 5,000 bytes a partition" in site.run("check").stdout
+
+
+def test_a_looping_replay_deletes_only_what_was_read_and_waits_while_too_much_is_not(site):
+    site.create("transactions")
+    site.produce([b'{"id": "real"}'])
+    options = ["--synthetic", "--limit", 1000, "--loop", "--rate", 2000]
+    replay = site.start("replay", *options, command=KEEPING_1200).until("waits for a worker")
+    assert site.values("transactions")[0] == {"id": "real"}
+
+    site.worker()
+    wait_for(lambda: site.ends()[0] > 30_000)
+    replay.signal(signal.SIGINT)
+    assert replay.process.wait(30) == 0
+    site.wait_until_committed()
+    assert next(site.records("transactions")).offset() > 10_000
+    assert len(site.result_ids()) == confirmed_rows(replay.stderr)
+    assert site.values("dead-letters") == [{"id": "real"}]
