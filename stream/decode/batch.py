@@ -57,8 +57,9 @@ def decode(records: Sequence[Record], schema: Schema) -> Batch:
         try:
             ids[row], features[row] = _decode_one(record, schema)
         except BadRecordError as error:
-            # A traceback refers to this frame, which would keep the batch in memory.
-            errors[row] = error.with_traceback(None)
+            # The tracebacks of the error and of its causes refer to this frame. That cycle would
+            # keep the batch in memory, so a copy is kept that has neither.
+            errors[row] = BadRecordError(error.reason, str(error))
     return batch.without(errors) if errors else batch
 
 

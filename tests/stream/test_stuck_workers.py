@@ -64,6 +64,16 @@ def test_large_compressed_records_are_scored_within_the_advised_memory(site, cod
     assert peak_memory(worker) < ADVISED_MEMORY_BYTES
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_large_compressed_junk_is_set_aside_within_the_advised_memory(site):
+    site.create("transactions")
+    site.produce([b"x" * 900_000] * 700, codec="zstd")
+    worker = site.worker("-X", "compression.type=zstd")
+    site.wait_until_committed(200)
+    assert sum(site.ends("dead-letters").values()) == 700
+    assert peak_memory(worker) < ADVISED_MEMORY_BYTES
+
+
 @pytest.fixture(scope="module")
 def slow_model(tmp_path_factory):
     """Nearest neighbours over many rows. The reasons for 2,000 alerts take it about a minute."""
