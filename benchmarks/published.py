@@ -3,6 +3,7 @@
 Each line of RUNS is one `fraudstream train` command. Finished bundles are not trained again.
 """
 
+import math
 import re
 import statistics
 import subprocess
@@ -15,8 +16,14 @@ from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_all
 from model_training.recipe import Split
 from models.bundle import load
+from models.model import Model
 
-A = "--split random --test-size 0.3 --seed 17"
+# A to D are the write-ups of docs/models.md, which also gives their published figures.
+A_SEED = 17
+A_CAUGHT = 119
+B_RECALLS = (0.81, 0.84)
+
+A = f"--split random --test-size 0.3 --seed {A_SEED}"
 STOCK_FOREST = "forest --set criterion=gini --set min_samples_leaf=1 --set max_samples=null"
 B = "--features Time,V*,Amount --scaler robust --scale Time,Amount --threshold 0.5 --split random"
 C = "--split stratified --threshold 0.5"
@@ -29,15 +36,10 @@ RUNS = {
     "A: dnn": f"dnn {A}",
     "A: its network": f"dnn-ibm {A} --threshold 0.5",
     **{f"random {seed}: ensemble": f"ensemble --split random --seed {seed}" for seed in FIVE_SEEDS},
-    **{
-        f"B 5: {name}": f"{options} {B} --seed 5"
-        for name, options in {
-            "forest": STOCK_FOREST,
-            "forest, SMOTE": f"{STOCK_FOREST} --sampler smote",
-            "forest, undersampled": f"{STOCK_FOREST} --sampler undersample",
-            "naive Bayes": "naive-bayes",
-        }.items()
-    },
+    "B 5: forest": f"{STOCK_FOREST} {B} --seed 5",
+    "B 5: forest, SMOTE": f"{STOCK_FOREST} --sampler smote {B} --seed 5",
+    "B 5: forest, undersampled": f"{STOCK_FOREST} --sampler undersample {B} --seed 5",
+    "B 5: naive Bayes": f"naive-bayes {B} --seed 5",
     "C: tree": f"tree {C}",
     "C: network": f"dnn {C}",
     "C: forest": f"{STOCK_FOREST} {C}",
@@ -54,29 +56,40 @@ def main(data: Path, folder: Path) -> None:
         if not out.exists():
             train = [sys.executable, "-m", "fraudstream", "train", data, "--out", out, "--model"]
             subprocess.run([*train, *options.split()], check=True, stdout=sys.stderr)
-        tests[name] = test = load(str(out)).manifest["test"]
-        figures = "AUPRC {auprc:.3f}, caught {tp}, missed {fn}, false {fp}, ".format(**test)
-        figures += "precision {precision:.2f}, recall {recall:.2f}".format(**test)
+        model = load(str(out))
+        test = model.manifest.test
+        tests[name] = test
+        line = (
+            f"{name:<28}AUPRC {test.auprc:.3f}, caught {test.tp}, missed {test.fn}, "
+            f"false {test.fp}, precision {test.precision:.2f}, recall {test.recall:.2f}"
+        )
         is_ours = name.endswith(("ensemble", "dnn"))
-        print(f"{name:<28}{figures}{curve_points(data, out) if is_ours else ''}", flush=True)
+        if is_ours:
+            line += curve_points(data, model)
+        print(line, flush=True)
     for figure in ("auprc", "precision", "recall"):
-        values = [tests[f"random {seed}: ensemble"][figure] for seed in FIVE_SEEDS]
+        values = [getattr(tests[f"random {seed}: ensemble"], figure) for seed in FIVE_SEEDS]
         mean, spread = statistics.mean(values), statistics.stdev(values)
         print(f"five splits, ensemble: {figure} {mean:.3f} ± {spread:.3f}")
 
 
-def curve_points(data: Path, bundle: Path) -> str:
-    """Points of the test curve at the published recalls. They are no thresholds to use."""
-    model = load(str(bundle))
-    split = Split(**model.manifest["recipe"]["split"])
+def curve_points(data: Path, model: Model) -> str:
+    """Points of the test curve at the published recalls. They are not thresholds to use."""
+    settings = model.manifest.recipe.split
+    split = Split(settings.method, settings.test_size, settings.seed)
     _, test = split.apply(read_all(DataFile(data), model.schema))
     scores = model.score(test.features)
-    of_frauds = np.sort(scores[test.frauds])[::-1]
+    fraud_scores = np.sort(scores[test.frauds])[::-1]
+    if split.seed == A_SEED:
+        targets = [A_CAUGHT]
+    else:
+        targets = [math.ceil(recall * len(fraud_scores)) for recall in B_RECALLS]
     points = []
-    for caught in [119] if split.seed == 17 else np.ceil(np.array([0.81, 0.84]) * len(of_frauds)):
-        alerts = scores >= of_frauds[int(caught) - 1]
-        false, precision = (alerts & ~test.frauds).sum(), test.frauds[alerts].mean()
-        points.append(f"; at {caught:.0f} caught: {false} false, precision {precision:.2f}")
+    for caught in targets:
+        alerts = scores >= fraud_scores[caught - 1]
+        false_alerts = (alerts & ~test.frauds).sum()
+        precision = test.frauds[alerts].mean()
+        points.append(f"; at {caught} caught: {false_alerts} false, precision {precision:.2f}")
     return "".join(points)
 
 

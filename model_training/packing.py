@@ -1,9 +1,8 @@
 """Packs a trained model into a bundle."""
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from fraudcore.contract.schema import Rows
 from fraudcore.errors import SetupError
@@ -12,25 +11,35 @@ from fraudcore.files.rows import read_all
 from fraudcore.files.survey import survey
 from model_training.evaluation import evaluate
 from model_training.export.from_sklearn import ENGINES_WITH_TRAINING_ROWS
-from model_training.features import describe, learn_categories, probe_rows
+from model_training.features import describe_features, learn_categories, probe_rows
 from model_training.recipe import Recipe
 from model_training.train import Pipeline, learn
-from models import bundle
+from models.manifest import (
+    Columns,
+    Evaluation,
+    Manifest,
+    RecipeSettings,
+    Scaling,
+    SplitSettings,
+    Threshold,
+    TrainingData,
+)
 from models.model import Model
+from models.saving import check_destination, save
 
 
 @dataclass(frozen=True)
 class Destination:
-    """Checked when it is made: before the work, not after it."""
+    """Where a bundle goes. It is checked when it is made, so that no training is wasted."""
 
     folder: Path
     overwrite: bool = False
     keep_rows: bool = False
 
     def __post_init__(self) -> None:
-        bundle.check_destination(self.folder, overwrite=self.overwrite)
+        check_destination(self.folder, overwrite=self.overwrite)
 
-    def allow_rows(self) -> None:
+    def check_rows_allowed(self) -> None:
         if not self.keep_rows:
             raise SetupError(
                 "This model keeps real training rows in its bundle, for anyone who has the bundle "
@@ -38,66 +47,85 @@ class Destination:
             )
 
 
-def train_bundle(data: DataFile, recipe: Recipe, to: Destination) -> Model:
-    if recipe.kind == "knn" or recipe.used_params.get("kernel", "linear") != "linear":
-        to.allow_rows()
+def train_bundle(data: DataFile, recipe: Recipe, destination: Destination) -> Model:
+    has_nonlinear_kernel = recipe.used_params.get("kernel", "linear") != "linear"
+    if recipe.kind == "knn" or has_nonlinear_kernel:
+        destination.check_rows_allowed()
     schema = survey(data)
-    schema, training, test = learn_categories(schema, *recipe.split.apply(read_all(data, schema)))
+    training, test = recipe.split.apply(read_all(data, schema))
+    schema, training, test = learn_categories(schema, training, test)
     pipeline, threshold = learn(training, schema, recipe)
-    about = {
-        "name": recipe.kind,
-        "kind": recipe.kind,
-        "recipe": {
-            "split": asdict(recipe.split),
-            "sampler": recipe.used_sampler,
-            "params": recipe.used_params,
-            "note": pipeline.fitted.insights.get("note"),
-        },
-        "threshold": threshold,
-        "data": describe_data(data, training),
-        "test": evaluate(pipeline.predict(test.features), threshold["value"], test),
-    }
-    return pack(pipeline, training, about, to)
+    split = recipe.split
+    settings = RecipeSettings(
+        split=SplitSettings(split.method, split.test_size, split.seed),
+        sampler=recipe.used_sampler,
+        params=recipe.used_params,
+        note=pipeline.fitted.insights.get("note"),
+    )
+    return pack(
+        pipeline,
+        training,
+        destination,
+        name=recipe.kind,
+        kind=recipe.kind,
+        threshold=threshold,
+        data=describe_data(data, training),
+        recipe=settings,
+        test=evaluate(pipeline.predict(test.features), threshold.value, test),
+    )
 
 
-def pack(pipeline: Pipeline, sample: Rows, about: dict[str, Any], to: Destination) -> Model:
-    """`sample` shapes the probe rows and the profile; none of its rows is stored."""
-    exported, scaler = pipeline.fitted.exported, pipeline.scaler
-    schema, usual = pipeline.encoder.schema, pipeline.encoder.usual.tolist()
+def pack(
+    pipeline: Pipeline,
+    sample: Rows,
+    destination: Destination,
+    *,
+    name: str,
+    kind: str,
+    threshold: Threshold,
+    data: TrainingData,
+    recipe: RecipeSettings | None = None,
+    test: Evaluation | None = None,
+) -> Model:
+    """`sample` shapes the probe rows and the features' bins; none of its rows is stored."""
+    exported = pipeline.fitted.exported
+    schema = pipeline.encoder.schema
+    scaler = pipeline.scaler
     engines = {exported.engine, *exported.arrays.get("members", ())}
-    if keeps_rows := not engines.isdisjoint(ENGINES_WITH_TRAINING_ROWS):
-        to.allow_rows()
-    manifest = {
-        **about,
-        "engine": exported.engine,
-        "holds_training_rows": keeps_rows,
-        "columns": {role: getattr(schema, role) for role in ("time", "amount", "label", "id")},
-        "features": [
-            {
-                "name": name,
-                "precision": "float32" if exported.engine == "trees" else "float64",
-                "usual": usual[place],
-                **describe(schema, name, sample.features[:, place]),
-            }
-            for place, name in enumerate(schema.features)
-        ],
-        "scaler": {
-            "kind": scaler.kind,
-            "center": scaler.center.tolist(),
-            "scale": scaler.scale.tolist(),
-        },
-    }
+    holds_training_rows = not engines.isdisjoint(ENGINES_WITH_TRAINING_ROWS)
+    if holds_training_rows:
+        destination.check_rows_allowed()
+    precision = "float32" if exported.engine == "trees" else "float64"
+    manifest = Manifest(
+        name=name,
+        kind=kind,
+        recipe=recipe,
+        threshold=threshold,
+        data=data,
+        test=test,
+        engine=exported.engine,
+        holds_training_rows=holds_training_rows,
+        columns=Columns(time=schema.time, amount=schema.amount, label=schema.label, id=schema.id),
+        features=describe_features(pipeline.encoder, sample, precision),
+        scaler=Scaling(
+            kind=scaler.kind,
+            center=tuple(scaler.center.tolist()),
+            scale=tuple(scaler.scale.tolist()),
+        ),
+    )
     rows = probe_rows(schema, sample)
     probes = {"rows": rows, "scores": pipeline.predict(rows)}
-    return bundle.save(to.folder, manifest, exported.arrays, probes, overwrite=to.overwrite)
+    return save(
+        destination.folder, manifest, exported.arrays, probes, overwrite=destination.overwrite
+    )
 
 
-def describe_data(data: DataFile, training: Rows) -> dict[str, Any]:
+def describe_data(data: DataFile, training: Rows) -> TrainingData:
     with data.path.open("rb") as file:
-        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()
-    return {
-        "sha256": fingerprint,
-        "training_rows": len(training),
-        "training_frauds": None if training.labels is None else int(training.labels.sum()),
-        "last_training_time": float(training.times.max()),
-    }
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return TrainingData(
+        sha256=sha256,
+        training_rows=len(training),
+        training_frauds=None if training.labels is None else int(training.labels.sum()),
+        last_training_time=float(training.times.max()),
+    )

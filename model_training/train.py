@@ -1,21 +1,21 @@
 """Learns a scaler, a model and a threshold. Test rows never enter this file."""
 
 import logging
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from fraudcore.contract.schema import Floats, Rows, Schema, normalise
+from fraudcore.contract.schema import Flags, Floats, Indices, Rows, Schema, normalise
 from fraudcore.errors import SetupError
-from model_training import thresholds
 from model_training.features import usual_values
 from model_training.kinds.fitted import Fitted, TrainingSet
 from model_training.kinds.registry import KINDS
 from model_training.recipe import Recipe
 from model_training.scalers import fit_scaler
+from model_training.thresholds import Curve, choose, given_threshold
 from models.encoder import Encoder
+from models.manifest import Threshold
 from models.model import Scaler
 
 log = logging.getLogger(__name__)
@@ -36,45 +36,59 @@ class Pipeline:
         return self.fitted.predict(self.prepare(features))
 
 
-def learn(rows: Rows, schema: Schema, recipe: Recipe) -> tuple[Pipeline, dict[str, Any]]:
-    """Returns the model, and the manifest's account of its threshold."""
+def learn(rows: Rows, schema: Schema, recipe: Recipe) -> tuple[Pipeline, Threshold]:
     if recipe.rule.name == "review-cost" and not schema.amount:
         raise SetupError(
             "--review-cost is weighed against amounts: name their column with --amount."
         )
     if recipe.rule.name == "threshold":
-        given = {"value": recipe.rule.value, "rule": "given with --threshold", "choices": []}
-        return _fit(rows, schema, recipe, "the model"), given
-    # Shuffled, because the final model sees every period. With folds by time, one odd hour of
-    # legitimate traffic caps the precision of a model that has never seen its like.
-    parts = recipe.used_folds if recipe.used_folds > 1 else _VALIDATION_PARTS
-    folding = StratifiedKFold(parts, shuffle=True, random_state=recipe.split.seed)
-    folds = list(folding.split(rows.features, rows.frauds))[-recipe.used_folds :]
+        return _fit(rows, schema, recipe, "the model"), given_threshold(recipe.rule.value)
+
+    folds = _folds(rows, recipe)
     scores = []
-    for number, (fitting, held) in enumerate(folds, 1):
+    for number, (fitting, held_out) in enumerate(folds, 1):
         pipeline = _fit(rows[fitting], schema, recipe, f"fold {number} of {len(folds)}")
-        scores.append(pipeline.predict(rows.features[held]))
-    scored = rows[np.concatenate([held for _, held in folds])]
-    curve = thresholds.Curve(np.concatenate(scores), scored.frauds, np.nan_to_num(scored.amounts))
-    threshold = thresholds.choose(curve, recipe.rule)
+        scores.append(pipeline.predict(rows.features[held_out]))
+    scored = rows[np.concatenate([held_out for _, held_out in folds])]
+    curve = Curve(np.concatenate(scores), scored.frauds, np.nan_to_num(scored.amounts))
+    threshold = choose(curve, recipe.rule)
+
     if recipe.used_folds == 1:
-        return pipeline, threshold | {"scored_on": "a validation quarter of the training rows"}
+        return pipeline, replace(threshold, scored_on="a validation quarter of the training rows")
     pipeline = _fit(rows, schema, recipe, "the model")
-    return pipeline, threshold | {"scored_on": "out-of-fold predictions for the training rows"}
+    return pipeline, replace(threshold, scored_on="out-of-fold predictions for the training rows")
 
 
-def _fit(rows: Rows, schema: Schema, recipe: Recipe, what: str) -> Pipeline:
-    log.info("Fitting %s: %s, %d rows.", what, recipe.kind, len(rows))
-    kind = KINDS[recipe.kind]
+def _folds(rows: Rows, recipe: Recipe) -> list[tuple[Indices, Indices]]:
+    """For each fold, the rows to fit and the rows to hold out."""
+    # The folds are shuffled because the final model sees every period. With folds by time, one
+    # odd hour of legitimate traffic caps the precision of a model that has never seen its like.
+    parts = recipe.used_folds if recipe.used_folds > 1 else _VALIDATION_PARTS
+    splitter = StratifiedKFold(parts, shuffle=True, random_state=recipe.split.seed)
+    folds = list(splitter.split(rows.features, rows.frauds))
+    return folds[-recipe.used_folds :]
+
+
+def _fit(rows: Rows, schema: Schema, recipe: Recipe, title: str) -> Pipeline:
+    log.info("Fitting %s: %s, %d rows.", title, recipe.kind, len(rows))
     encoder = Encoder(schema, usual_values(schema, rows))
     x = encoder.apply(rows.features)
-    named = recipe.scaled or ([schema.amount or ""] if kind.scales_only_amount else schema.numeric)
-    if unknown := [
-        n for n in recipe.scaled or () if normalise(n) not in map(normalise, schema.numeric)
-    ]:
-        raise SetupError(f"--scale names {unknown[0]}, which is not a numeric feature.")
-    scaler = fit_scaler(
-        recipe.scaler, x, np.isin([*map(normalise, encoder.inputs)], [*map(normalise, named)])
-    )
-    lesson = TrainingSet(scaler.apply(x), rows.frauds, recipe.used_sampler, recipe.split.seed)
-    return Pipeline(encoder, scaler, kind.fit(lesson, recipe.used_params))
+    scaler = fit_scaler(recipe.scaler, x, _inputs_to_scale(encoder, recipe))
+    training = TrainingSet(scaler.apply(x), rows.frauds, recipe.used_sampler, recipe.split.seed)
+    fitted = KINDS[recipe.kind].fit(training, recipe.used_params)
+    return Pipeline(encoder, scaler, fitted)
+
+
+def _inputs_to_scale(encoder: Encoder, recipe: Recipe) -> Flags:
+    schema = encoder.schema
+    numeric = {normalise(name) for name in schema.numeric}
+    if recipe.scaled:
+        for name in recipe.scaled:
+            if normalise(name) not in numeric:
+                raise SetupError(f"--scale names {name}, which is not a numeric feature.")
+        scaled = {normalise(name) for name in recipe.scaled}
+    elif KINDS[recipe.kind].scales_only_amount:
+        scaled = {normalise(schema.amount or "")}
+    else:
+        scaled = numeric
+    return np.array([normalise(name) in scaled for name in encoder.inputs])

@@ -1,12 +1,9 @@
-"""The bundle format: a folder with manifest.json and .npz arrays. No pickle and no code."""
+"""Finds and opens a bundle: a folder with manifest.json and .npz arrays, and no pickle or code."""
 
 import hashlib
 import io
-import json
-import tempfile
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,11 +12,13 @@ from fraudcore.errors import SetupError
 from models.encoder import Encoder
 from models.engines.base import Arrays
 from models.engines.registry import ENGINES
+from models.manifest import Manifest, NewerFormatError, StoredManifest, parse_manifest
 from models.model import Model, Scaler
 
-FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("pretrained")
-MANIFEST = "manifest.json"
+MANIFEST_FILE = "manifest.json"
+MODEL_FILE = "model.npz"
+PROBES_FILE = "probes.npz"
 PROBE_TOLERANCE = 1e-5
 
 
@@ -27,7 +26,7 @@ def locate(model: str) -> Path:
     """A shipped name means the shipped bundle; `./forest` means a folder of that name."""
     shipped = sorted(path.name for path in SHIPPED.iterdir())
     folder = SHIPPED / model if model in shipped else Path(model)
-    if not (folder / MANIFEST).is_file():
+    if not (folder / MANIFEST_FILE).is_file():
         raise SetupError(
             f"No model at {model}: give the folder that `train` wrote, or one of "
             f"{', '.join(shipped)}."
@@ -39,13 +38,13 @@ def load(model: str) -> Model:
     """Opens a bundle, and proves on its probe rows that it scores here as it did in training."""
     folder = locate(model)
     try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        if manifest["format_version"] > FORMAT_VERSION:
-            raise SetupError(f"The model at {model} has a newer format: upgrade fraudstream.")
-        if manifest["sha256"] != _digest(manifest):
-            raise ValueError(f"{MANIFEST} does not match its checksum")
-        loaded = _assemble(manifest, _read_arrays(folder / "model.npz", manifest))
-        _probe(loaded, _read_arrays(folder / "probes.npz", manifest))
+        stored = parse_manifest((folder / MANIFEST_FILE).read_bytes())
+        arrays = _read_arrays(folder / MODEL_FILE, stored.manifest)
+        probes = _read_arrays(folder / PROBES_FILE, stored.manifest)
+        loaded = _assemble(stored, arrays)
+        _check_probes(loaded, probes)
+    except NewerFormatError:
+        raise SetupError(f"The model at {model} has a newer format: upgrade fraudstream.") from None
     except (
         OSError,
         ValueError,
@@ -60,79 +59,53 @@ def load(model: str) -> Model:
     return loaded
 
 
-def check_destination(folder: Path, *, overwrite: bool) -> None:
-    """Refuses to replace a bundle unasked, and anything that is not a bundle at all."""
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not (folder / MANIFEST).is_file() or any(
-        path.name != MANIFEST and path.suffix != ".npz" for path in folder.iterdir()
-    ):
-        raise SetupError(f"{folder} holds something other than a model: choose another --out.")
-    if not overwrite:
-        raise SetupError(f"{folder} already holds a model: pass --overwrite to replace it.")
-
-
-def save(
-    folder: Path, manifest: dict[str, Any], arrays: Arrays, probes: Arrays, *, overwrite: bool
-) -> Model:
-    """Writes beside `folder`, loads the result and only then renames it: never half a bundle."""
-    check_destination(folder, overwrite=overwrite)
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{folder.name}-", dir=folder.parent) as scratch:
-        draft = Path(scratch, "new")
-        draft.mkdir()
-        checksums = {}
-        for name, content in (("model.npz", arrays), ("probes.npz", probes)):
-            np.savez_compressed(draft / name, **content)  # type: ignore[arg-type]
-            checksums[name] = hashlib.sha256((draft / name).read_bytes()).hexdigest()
-        manifest = {"format_version": FORMAT_VERSION, **manifest, "files": checksums}
-        manifest["sha256"] = _digest(manifest)
-        (draft / MANIFEST).write_text(json.dumps(manifest, indent=1, allow_nan=False) + "\n")
-        model = load(str(draft))
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        draft.rename(folder)
-    return model
-
-
-def _digest(manifest: dict[str, Any]) -> str:
-    """Covers the arrays too, through their checksums, so it identifies the whole bundle."""
-    content = {key: value for key, value in manifest.items() if key != "sha256"}
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
-
-
-def _read_arrays(path: Path, manifest: dict[str, Any]) -> Arrays:
+def _read_arrays(path: Path, manifest: Manifest) -> Arrays:
     content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != manifest["files"][path.name]:
+    if hashlib.sha256(content).hexdigest() != manifest.files[path.name]:
         raise ValueError(f"{path.name} does not match its checksum")
-    with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
         # Arrays keep the byte order of the machine that wrote them, and C code needs this one's.
-        return {name: a.astype(a.dtype.newbyteorder("=")) for name, a in stored.items()}
+        return {
+            name: array.astype(array.dtype.newbyteorder("=")) for name, array in archive.items()
+        }
 
 
-def _assemble(manifest: dict[str, Any], arrays: Arrays) -> Model:
-    features = manifest["features"]
-    schema = Schema(
-        features=tuple(feature["name"] for feature in features),
-        **manifest["columns"],
-        categories={f["name"]: tuple(f["categories"]) for f in features if f["type"] == "category"},
-        optional=tuple(feature["name"] for feature in features if feature.get("optional")),
-    )
-    encoder = Encoder(schema, np.array([feature["usual"] for feature in features]))
-    scaler = manifest["scaler"]
+def _assemble(stored: StoredManifest, arrays: Arrays) -> Model:
+    manifest = stored.manifest
+    usual = np.array([feature.usual for feature in manifest.features])
+    encoder = Encoder(_schema(manifest), usual)
+    scaling = manifest.scaler
     return Model(
-        name=manifest["name"],
-        hash=manifest["sha256"][:16],
+        name=manifest.name,
+        hash=stored.sha256[:16],
         encoder=encoder,
-        scaler=Scaler(scaler["kind"], np.array(scaler["center"]), np.array(scaler["scale"])),
-        engine=ENGINES[manifest["engine"]](arrays, len(encoder.inputs)),
-        threshold=manifest["threshold"]["value"],
-        last_training_time=manifest["data"]["last_training_time"],
+        scaler=Scaler(scaling.kind, np.array(scaling.center), np.array(scaling.scale)),
+        engine=ENGINES[manifest.engine](arrays, len(encoder.inputs)),
+        threshold=manifest.threshold.value,
+        last_training_time=manifest.data.last_training_time,
         manifest=manifest,
+        manifest_json=stored.json,
     )
 
 
-def _probe(model: Model, probes: Arrays) -> None:
-    if not (np.abs(model.score(probes["rows"]) - probes["scores"]) <= PROBE_TOLERANCE).all():
+def _schema(manifest: Manifest) -> Schema:
+    features, columns = manifest.features, manifest.columns
+    return Schema(
+        features=tuple(feature.name for feature in features),
+        time=columns.time,
+        amount=columns.amount,
+        label=columns.label,
+        id=columns.id,
+        categories={
+            feature.name: feature.categories
+            for feature in features
+            if feature.categories is not None
+        },
+        optional=tuple(feature.name for feature in features if feature.optional),
+    )
+
+
+def _check_probes(model: Model, probes: Arrays) -> None:
+    gaps = np.abs(model.score(probes["rows"]) - probes["scores"])
+    if not (gaps <= PROBE_TOLERANCE).all():
         raise ValueError("its probe rows score differently than they did in training")

@@ -5,15 +5,18 @@ import numpy as np
 from fraudcore.contract.schema import Floats
 from models.model import Model
 
-_LEAST_SHARE = 1e-4  # an empty bin would make the index infinite
+# An empty bin would make the index infinite, so every bin counts as at least this share.
+_LEAST_SHARE = 1e-4
 
 
 def stability_index(model: Model, sample: Floats) -> dict[str, float]:
     """The population stability index of each feature, over its training deciles."""
     indices = {}
-    for feature, column in zip(model.manifest["features"], sample.T, strict=True):
-        expected = np.maximum(feature["shares"], _LEAST_SHARE)
-        counts = np.bincount(np.searchsorted(feature["edges"], column), minlength=len(expected))
+    for feature, column in zip(model.manifest.features, sample.T, strict=True):
+        expected = np.maximum(feature.shares, _LEAST_SHARE)
+        bins = np.searchsorted(feature.edges, column)
+        counts = np.bincount(bins, minlength=len(expected))
         seen = np.maximum(counts / len(column), _LEAST_SHARE)
-        indices[feature["name"]] = float(((seen - expected) * np.log(seen / expected)).sum())
+        terms = (seen - expected) * np.log(seen / expected)
+        indices[feature.name] = float(terms.sum())
     return indices

@@ -1,7 +1,6 @@
 """A model ready to score: the one path from features to alerts, offline and on the stream."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from fraudcore.contract.messages import ModelIdentity
 from fraudcore.contract.schema import Flags, Floats, Schema
 from models.encoder import Encoder
 from models.engines.base import Engine
+from models.manifest import Manifest
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,9 @@ class Model:
     engine: Engine
     threshold: float
     last_training_time: float
-    manifest: dict[str, Any]
+    manifest: Manifest
+    manifest_json: str
+    """The manifest on one line, exactly as the bundle has it."""
 
     @property
     def schema(self) -> Schema:

@@ -53,7 +53,7 @@ def compare(data: DataFile, split: Split, pairs: list[Pair], out: Path) -> Path:
     schema, training, test = learn_categories(schema, *split.apply(rows))
     about = {
         "file": data.path.name,
-        **describe_data(data, training),
+        **asdict(describe_data(data, training)),
         "test_rows": len(test),
         "test_frauds": int(test.frauds.sum()),
         "split": asdict(split),
@@ -87,9 +87,9 @@ def _try(recipe: Recipe, schema: Schema, training: Rows, test: Rows) -> dict[str
     return {
         "model": recipe.kind,
         "sampler": recipe.used_sampler,
-        "threshold": threshold["value"],
-        "threshold_rule": threshold["rule"],
-        **evaluate(scores, threshold["value"], test),
+        "threshold": threshold.value,
+        "threshold_rule": threshold.rule,
+        **asdict(evaluate(scores, threshold.value, test)),
         "auprc_interval": auprc_interval(scores, test.frauds),
         "serving_us": 1e6 * min(timings) / len(batch),
         "curve": {"precision": precision[shown].tolist(), "recall": recall[shown].tolist()},

@@ -36,14 +36,14 @@ def test_the_synthetic_demo_says_so_and_its_subscribe_command_works():
 
 
 def test_the_real_held_out_rows_all_survive_the_embedded_broker_at_full_speed(kaggle):
-    test = load("forest").manifest["test"]
+    test = load("forest").manifest.test
     assert summary(run("demo", "--data", kaggle, "--duration", 0.01).stdout) == {
         "sent": 56_962,
         "scored": 56_962,
-        "alerts": test["tp"] + test["fp"],
-        "frauds caught": test["tp"],
-        "frauds missed": test["fn"],
-        "false alerts": test["fp"],
+        "alerts": test.tp + test.fp,
+        "frauds caught": test.tp,
+        "frauds missed": test.fn,
+        "false alerts": test.fp,
     }
 
 

@@ -9,9 +9,10 @@ from fraudcore.files.survey import survey
 from model_training.kinds.registry import KINDS
 from model_training.packing import Destination, pack, train_bundle
 from model_training.recipe import Recipe, Split
-from model_training.thresholds import Rule
+from model_training.thresholds import Rule, given_threshold
 from model_training.train import learn
 from models import bundle
+from models.manifest import TrainingData
 
 QUICK = {
     "dnn": {"epochs": 8},
@@ -21,8 +22,15 @@ QUICK = {
 
 
 def packed(pipeline, rows, folder):
-    about = {"name": "test", "threshold": {"value": 0.5}, "data": {"last_training_time": 0}}
-    return pack(pipeline, rows, about, Destination(folder, keep_rows=True))
+    return pack(
+        pipeline,
+        rows,
+        Destination(folder, keep_rows=True),
+        name="test",
+        kind="test",
+        threshold=given_threshold(0.5),
+        data=TrainingData("", len(rows), None, last_training_time=0),
+    )
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -84,9 +92,9 @@ def test_other_test_rows_change_nothing_that_was_learned(
         ).manifest
         for name in "ab"
     )
-    assert a["test"] != b["test"]
+    assert a.test != b.test
     for learned in ("files", "scaler", "threshold", "features"):
-        assert a[learned] == b[learned]
+        assert getattr(a, learned) == getattr(b, learned)
 
 
 def test_a_forest_agrees_with_scikit_learn_on_every_real_row(kaggle, tmp_path):

@@ -23,13 +23,13 @@ AMOUNTS = np.array([10, 10, 10, 999, 50, 999, 999, 999.0])
     ],
 )
 def test_each_rule_lands_midway_between_two_distinct_scores(rule, threshold):
-    assert choose(Curve(SCORES, FRAUDS, AMOUNTS), rule)["value"] == pytest.approx(threshold)
+    assert choose(Curve(SCORES, FRAUDS, AMOUNTS), rule).value == pytest.approx(threshold)
 
 
 def test_the_best_f1_is_taken_and_named_where_the_precision_is_out_of_reach():
     chosen = choose(Curve(SCORES, np.array([0, 1, 1, 0, 0, 0, 0, 1], bool), AMOUNTS), Rule())
-    assert chosen["value"] == pytest.approx(0.7)
-    assert "best F1" in chosen["rule"]
+    assert chosen.value == pytest.approx(0.7)
+    assert "best F1" in chosen.rule
 
 
 @given(st.lists(st.tuples(st.integers(1, 20), st.booleans()), min_size=1))
@@ -38,6 +38,6 @@ def test_the_default_rule_finds_scikit_learns_highest_recall(rows):
     assume(frauds.any())
     precision, recall, _ = precision_recall_curve(frauds, scores)
     assume((precision[:-1] >= 0.9).any())
-    alerts = scores >= choose(Curve(scores, frauds, scores), Rule())["value"]
+    alerts = scores >= choose(Curve(scores, frauds, scores), Rule()).value
     assert frauds[alerts].mean() >= 0.9
     assert alerts[frauds].mean() == pytest.approx(recall[precision >= 0.9].max())

@@ -9,6 +9,9 @@ from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_all
 from models import bundle
+from models.manifest import format_manifest
+from models.saving import save
+from tests.support.processes import ROOT
 
 
 @pytest.fixture
@@ -17,8 +20,8 @@ def copy(tmp_path):
 
 
 def parts(folder):
-    manifest = json.loads((folder / "manifest.json").read_text())
-    return manifest, *(dict(np.load(folder / f"{name}.npz")) for name in ("model", "probes"))
+    manifest = bundle.load(str(folder)).manifest
+    return manifest, dict(np.load(folder / "model.npz")), dict(np.load(folder / "probes.npz"))
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "model.npz", "probes.npz"])
@@ -29,7 +32,7 @@ def test_a_cut_file_is_refused(copy, name):
 
 
 def test_an_edited_manifest_is_refused_and_a_newer_format_asks_for_an_upgrade(copy):
-    manifest, _, _ = parts(copy)
+    manifest = json.loads((copy / "manifest.json").read_text())
     manifest["threshold"]["value"] = 2
     for version, words in ((1, "checksum"), (2, "upgrade")):
         (copy / "manifest.json").write_text(json.dumps(manifest | {"format_version": version}))
@@ -37,10 +40,17 @@ def test_an_edited_manifest_is_refused_and_a_newer_format_asks_for_an_upgrade(co
             bundle.load(str(copy))
 
 
+@pytest.mark.parametrize("kind", ["forest", "dnn", "ensemble"])
+def test_a_manifest_is_written_back_byte_for_byte(kind):
+    folder = ROOT / "tests/releases/0.1.0" / kind
+    written = format_manifest(bundle.load(str(folder)).manifest)
+    assert written == (folder / "manifest.json").read_text()
+
+
 def test_arrays_in_the_other_byte_order_score_the_same(copy, tmp_path):
     manifest, arrays, probes = parts(copy)
     swapped = {name: a.astype(a.dtype.newbyteorder()) for name, a in arrays.items()}
-    other = bundle.save(tmp_path / "other", manifest, swapped, probes, overwrite=False)
+    other = save(tmp_path / "other", manifest, swapped, probes, overwrite=False)
     assert other.score(probes["rows"]) == pytest.approx(probes["scores"], abs=1e-12)
 
 
@@ -48,14 +58,14 @@ def test_the_probes_stop_a_wrong_model_from_replacing_a_right_one(copy):
     manifest, arrays, probes = parts(copy)
     arrays["threshold"] = arrays["threshold"].byteswap()
     with pytest.raises(SetupError, match="probe rows"):
-        bundle.save(copy, manifest, arrays, probes, overwrite=True)
+        save(copy, manifest, arrays, probes, overwrite=True)
     assert bundle.load(str(copy)).hash == bundle.load("forest").hash
     assert list(copy.parent.iterdir()) == [copy]
 
 
 def test_a_crash_while_writing_leaves_nothing(copy, tmp_path):
     with mock.patch("numpy.savez_compressed", side_effect=OSError), pytest.raises(OSError):  # noqa: PT011
-        bundle.save(tmp_path / "new", *parts(copy), overwrite=False)
+        save(tmp_path / "new", *parts(copy), overwrite=False)
     assert list(tmp_path.iterdir()) == [copy]
 
 
@@ -78,5 +88,5 @@ def test_a_shipped_model_does_on_the_held_out_rows_what_its_card_says(kaggle, na
     precision = held_out.frauds[model.alerts(scores)].mean()
     assert auprc >= 0.78
     assert precision >= 0.80
-    card = model.manifest["test"]
-    assert (auprc, precision) == pytest.approx((card["auprc"], card["precision"]), abs=1e-3)
+    card = model.manifest.test
+    assert (auprc, precision) == pytest.approx((card.auprc, card.precision), abs=1e-3)

@@ -1,4 +1,3 @@
-import json
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -29,7 +28,7 @@ def show(
 
     loaded = load(bundle or model)
     if as_json:
-        print(json.dumps(loaded.manifest))
+        print(loaded.manifest_json)
     else:
         print_card(loaded)
 

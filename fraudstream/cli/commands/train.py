@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -86,9 +87,14 @@ def train(
     )
     trained = train_bundle(describe(data), recipe, destination)
     if as_json:
-        chosen = trained.manifest["threshold"]
-        figures = {"threshold": chosen["value"], "threshold_rule": chosen["rule"]}
-        print(json.dumps(trained.manifest["test"] | figures))
+        manifest = trained.manifest
+        assert manifest.test is not None  # Only an imported model is untested.
+        figures = {
+            **asdict(manifest.test),
+            "threshold": manifest.threshold.value,
+            "threshold_rule": manifest.threshold.rule,
+        }
+        print(json.dumps(figures))
     else:
         print_card(trained)
 
