@@ -28,20 +28,28 @@ def generate(schema: Schema, count: int, *, after: float = 0.0, seed: int = 0) -
         )
     amount = columns.index("Amount")
     random = np.random.default_rng(seed)
+    feature_places = [columns.index(name) for name in schema.features]
     for first in range(0, count, _CHUNK_ROWS):
-        component = random.choice(len(mixture["weights"]), _CHUNK_ROWS, p=mixture["weights"])
+        # A whole chunk is always drawn, so that a row does not depend on `count`.
+        components = random.choice(len(mixture["weights"]), _CHUNK_ROWS, p=mixture["weights"])
         values = random.standard_normal((_CHUNK_ROWS, len(columns) - 1))
-        for k, (mean, factor) in enumerate(zip(mixture["means"], mixture["factors"], strict=True)):
-            values[component == k] = values[component == k] @ factor.T + mean
-        values = values.round(14)  # as many digits as real records have, so as costly to parse
+        for component, mean in enumerate(mixture["means"]):
+            is_member = components == component
+            values[is_member] = values[is_member] @ mixture["factors"][component].T + mean
+        # Real records have this many digits, so generated ones cost as much to parse.
+        values = values.round(14)
+        # The mixtures were fitted to log(1 + amount).
         values[:, amount] = np.expm1(values[:, amount].clip(0)).round(2)
-        times = after + np.cumsum(random.exponential(mixture["gap_s"], _CHUNK_ROWS))
-        after, times = times[-1], np.ceil(times)
+        gaps_s = random.exponential(mixture["gap_s"], _CHUNK_ROWS)
+        exact_times = after + np.cumsum(gaps_s)
+        after = exact_times[-1]
+        times = np.ceil(exact_times)
         values = np.column_stack([values, times])
-        yield Rows(
+        chunk = Rows(
             numbers=first + np.arange(_CHUNK_ROWS),
-            features=values[:, [columns.index(name) for name in schema.features]],
+            features=values[:, feature_places],
             times=times,
             amounts=values[:, amount],
-            labels=mixture["fraud"][component],
-        )[: count - first]
+            labels=mixture["fraud"][components],
+        )
+        yield chunk[: count - first]

@@ -11,6 +11,7 @@ def split_by_time(times: Floats, test_size: float) -> tuple[Indices, Indices]:
     Rows of one moment stay together, so "after the last training time" is exactly the test set.
     """
     order = np.argsort(times, kind="stable")
-    in_order = times[order]
-    cut = np.searchsorted(in_order, in_order[int(len(times) * (1 - test_size))])
+    sorted_times = times[order]
+    first_test_time = sorted_times[int(len(times) * (1 - test_size))]
+    cut = np.searchsorted(sorted_times, first_test_time)
     return order[:cut], order[cut:]

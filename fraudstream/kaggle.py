@@ -14,9 +14,10 @@ _REACH_TIMEOUT_S = 5
 
 
 def fetched_file() -> Path | None:
-    """Needs neither kagglehub nor a network."""
+    """The file that an earlier `fetch` left. This needs neither kagglehub nor a network."""
     with suppress(FileNotFoundError):
-        if (path := Path(_note().read_text())).is_file():
+        path = Path(_path_record().read_text())
+        if path.is_file():
             return path
     return None
 
@@ -24,12 +25,14 @@ def fetched_file() -> Path | None:
 def fetch() -> Path:
     if path := fetched_file():
         return path
-    with redirect_stdout(sys.stderr):  # its log keeps whatever stdout was when it was imported
+    # kagglehub logs to whatever stdout was when it was imported, and ours is for the result.
+    with redirect_stdout(sys.stderr):
         import kagglehub
         from kagglesdk.kaggle_env import get_endpoint, get_env
 
     try:
-        with suppress(HTTPError):  # any answer will do; kagglehub would wait for one for ever
+        # kagglehub would wait for ever on a silent server. Any answer shows that it is there.
+        with suppress(HTTPError):
             urllib.request.urlopen(get_endpoint(get_env()), timeout=_REACH_TIMEOUT_S).close()
         path = Path(kagglehub.dataset_download(DATASET), "creditcard.csv")
     except (OSError, ValueError) as error:
@@ -37,10 +40,10 @@ def fetch() -> Path:
             f"Cannot download from Kaggle ({getattr(error, 'reason', error)}). Get {DATASET} "
             "another way and pass the file, as in `fraudstream demo --data archive.zip`."
         ) from None
-    _note().parent.mkdir(parents=True, exist_ok=True)
-    _note().write_text(str(path))
+    _path_record().parent.mkdir(parents=True, exist_ok=True)
+    _path_record().write_text(str(path))
     return path
 
 
-def _note() -> Path:
+def _path_record() -> Path:
     return cache_folder() / "kaggle-file"

@@ -1,1 +1,1 @@
-"""Fits, evaluates and exports models. The only home of TensorFlow and scikit-learn."""
+"""Fits, evaluates and exports models. Only this package uses TensorFlow and scikit-learn."""

@@ -6,14 +6,17 @@ from pathlib import Path
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
+from fraudcore.contract.schema import Floats
 from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_all
 from fraudcore.files.survey import survey
 from fraudcore.generated import PARAMETERS
 from model_training.recipe import Split
 
-_COMPONENTS = {False: 8, True: 2}
-_FEWEST_ROWS = 40  # a smaller component's mean would say too much about single rows
+_LEGITIMATE_COMPONENTS = 8
+_FRAUD_COMPONENTS = 2
+# The mean of a component with fewer rows would say too much about single rows.
+_FEWEST_ROWS = 40
 
 
 def fit_feed(data: DataFile) -> None:
@@ -22,23 +25,28 @@ def fit_feed(data: DataFile) -> None:
     x = rows.features.copy()
     amount = schema.features.index("Amount")
     x[:, amount] = np.log1p(x[:, amount])
-    samples = {False: x[~rows.frauds][::5], True: x[rows.frauds]}
-    mixtures = {
-        fraud: GaussianMixture(count, reg_covar=1e-3, random_state=0).fit(samples[fraud])
-        for fraud, count in _COMPONENTS.items()
-    }
-    sizes = np.concatenate([m.weights_ * (rows.frauds == f).sum() for f, m in mixtures.items()])
-    if sizes.min() < _FEWEST_ROWS:
-        raise ValueError(f"a component stands for only {sizes.min():.0f} rows")
+    legitimate_rows = x[~rows.frauds]
+    fraud_rows = x[rows.frauds]
+    legitimate = _fit_mixture(legitimate_rows[::5], _LEGITIMATE_COMPONENTS)
+    fraud = _fit_mixture(fraud_rows, _FRAUD_COMPONENTS)
+    rows_per_component = np.concatenate(
+        [legitimate.weights_ * len(legitimate_rows), fraud.weights_ * len(fraud_rows)]
+    )
+    if rows_per_component.min() < _FEWEST_ROWS:
+        raise ValueError(f"a component stands for only {rows_per_component.min():.0f} rows")
     np.savez_compressed(
         PARAMETERS,
         columns=schema.features,
-        weights=sizes / sizes.sum(),
-        fraud=np.repeat(list(_COMPONENTS), list(_COMPONENTS.values())),
-        means=np.vstack([m.means_ for m in mixtures.values()]),
-        factors=np.linalg.cholesky(np.vstack([m.covariances_ for m in mixtures.values()])),
+        weights=rows_per_component / rows_per_component.sum(),
+        fraud=np.repeat([False, True], [_LEGITIMATE_COMPONENTS, _FRAUD_COMPONENTS]),
+        means=np.vstack([legitimate.means_, fraud.means_]),
+        factors=np.linalg.cholesky(np.vstack([legitimate.covariances_, fraud.covariances_])),
         gap_s=np.ptp(rows.times) / len(rows),
     )
+
+
+def _fit_mixture(x: Floats, components: int) -> GaussianMixture:
+    return GaussianMixture(components, reg_covar=1e-3, random_state=0).fit(x)
 
 
 if __name__ == "__main__":

@@ -25,13 +25,13 @@ class Split:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _one_of("--split", self.method, ("time", "random", "stratified"))
+        _check_choice("--split", self.method, ("time", "random", "stratified"))
         if not 0 < self.test_size < 1:
             raise SetupError("--test-size is a share between 0 and 1, such as 0.2.")
 
     def apply(self, rows: Rows) -> tuple[Rows, Rows]:
         """The training rows and the test rows."""
-        _enough(rows, FEWEST_OF_A_CLASS, "The file has")
+        _check_class_sizes(rows, FEWEST_OF_A_CLASS, "The file has")
         if self.method == "time":
             training, test = split_by_time(rows.times, self.test_size)
         else:
@@ -41,8 +41,8 @@ class Split:
                 random_state=self.seed,
                 stratify=rows.frauds if self.method == "stratified" else None,
             )
-        _enough(rows[training], FEWEST_OF_A_CLASS, "The training rows have")
-        _enough(rows[test], 1, "The test rows have")
+        _check_class_sizes(rows[training], FEWEST_OF_A_CLASS, "The training rows have")
+        _check_class_sizes(rows[test], 1, "The test rows have")
         return rows[training], rows[test]
 
 
@@ -51,19 +51,19 @@ class Recipe:
     kind: str
     split: Split = field(default_factory=Split)
     sampler: str | None = None
-    """None for the kind's own."""
+    """None means the kind's default."""
     scaler: str = "standard"
     scaled: tuple[str, ...] | None = None
-    """The columns to scale; None for the kind's own."""
+    """These columns are scaled. None means the kind's default."""
     params: Params = field(default_factory=dict)
     rule: Rule = field(default_factory=Rule)
     folds: int | None = None
     """1 sets a quarter of the training rows aside for the threshold, and never fits to them."""
 
     def __post_init__(self) -> None:
-        _one_of("--model", self.kind, KINDS)
-        _one_of("--scaler", self.scaler, SCALERS)
-        _one_of("--sampler", self.used_sampler, SAMPLERS)
+        _check_choice("--model", self.kind, KINDS)
+        _check_choice("--scaler", self.scaler, SCALERS)
+        _check_choice("--sampler", self.used_sampler, SAMPLERS)
 
     @property
     def used_sampler(self) -> str:
@@ -78,12 +78,12 @@ class Recipe:
         return KINDS[self.kind].params | self.params
 
 
-def _one_of(option: str, value: str, known: Collection[str]) -> None:
+def _check_choice(option: str, value: str, known: Collection[str]) -> None:
     if value not in known:
         raise SetupError(f"{option} {value} is unknown. Choose from: {', '.join(known)}.")
 
 
-def _enough(rows: Rows, fewest: int, subject: str) -> None:
+def _check_class_sizes(rows: Rows, fewest: int, subject: str) -> None:
     frauds = int(rows.frauds.sum())
     if min(frauds, len(rows) - frauds) < fewest:
         raise SetupError(

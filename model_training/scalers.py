@@ -13,7 +13,8 @@ SCALERS = {"standard": StandardScaler, "robust": RobustScaler, "minmax": MinMaxS
 
 def fit_scaler(kind: str, x: Floats, scaled: Flags) -> Scaler:
     """Columns that are not marked in `scaled` pass through unchanged."""
-    center, scale = center_and_scale(SCALERS[kind]().fit(x))
+    fitted = SCALERS[kind]().fit(x)
+    center, scale = center_and_scale(fitted)
     return Scaler(kind, np.where(scaled, center, 0.0), np.where(scaled, scale, 1.0))
 
 
@@ -24,7 +25,9 @@ def center_and_scale(scaler: Any) -> tuple[Floats, Floats]:
         center = scaler.mean_ if scaler.with_mean else None
     else:
         center = scaler.center_
-    return (
-        np.zeros(scaler.n_features_in_) if center is None else center,
-        np.ones(scaler.n_features_in_) if scaler.scale_ is None else scaler.scale_,
-    )
+    if center is None:
+        center = np.zeros(scaler.n_features_in_)
+    scale = scaler.scale_
+    if scale is None:
+        scale = np.ones(scaler.n_features_in_)
+    return center, scale

@@ -9,30 +9,38 @@ from fraudcore.contract.schema import Floats, Schema
 
 @dataclass(frozen=True)
 class Encoder:
-    """Numbers come first, with `usual` for an empty one. Then a 0 or 1 for each category, so an
-    unseen one is all 0. Then a 0 or 1 for each optional feature, which says that it was empty.
+    """Lays out an engine's inputs in three groups.
+
+    1. Each numeric feature, with its `usual` value where it is empty.
+    2. A 0 or 1 for each category of each feature, so that an unseen category is all 0.
+    3. A 0 or 1 for each optional feature, which says that it was empty.
     """
 
     schema: Schema
     usual: Floats
-    """For each feature: the training rows' median, or their commonest category."""
+    """For each feature, this is the training rows' median or their commonest category."""
 
     @property
     def inputs(self) -> list[str]:
-        schema = self.schema
-        flags = [f"{name}={one}" for name, own in schema.categories.items() for one in own]
-        return [*schema.numeric, *flags, *(f"{name} is empty" for name in schema.optional)]
+        names = list(self.schema.numeric)
+        for name, categories in self.schema.categories.items():
+            names += [f"{name}={category}" for category in categories]
+        names += [f"{name} is empty" for name in self.schema.optional]
+        return names
 
     def apply(self, features: Floats) -> Floats:
         schema = self.schema
         if not (schema.categories or schema.optional):
             return features
-        place = {name: i for i, name in enumerate(schema.features)}
+        places = {name: place for place, name in enumerate(schema.features)}
+        numeric_places = [places[name] for name in schema.numeric]
+        optional_places = [places[name] for name in schema.optional]
+
         is_empty = np.isnan(features)
-        return np.hstack(
-            [
-                np.where(is_empty, self.usual, features)[:, [place[n] for n in schema.numeric]],
-                *(features[:, [place[n]]] == range(len(c)) for n, c in schema.categories.items()),
-                is_empty[:, [place[name] for name in schema.optional]],
-            ]
-        )
+        filled = np.where(is_empty, self.usual, features)
+        groups = [filled[:, numeric_places]]
+        for name, categories in schema.categories.items():
+            codes = features[:, [places[name]]]
+            groups.append(codes == np.arange(len(categories)))
+        groups.append(is_empty[:, optional_places])
+        return np.hstack(groups)

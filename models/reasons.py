@@ -14,17 +14,26 @@ _CELLS_AT_ONCE = 1_000_000
 
 
 def contributions(model: Model, features: Floats) -> Floats:
-    """One for each cell of `features`. It costs two scores a cell."""
-    step = max(1, _CELLS_AT_ONCE // (features.shape[1] * len(model.scaler.center)))
-    parts = (features[first : first + step] for first in range(0, len(features), step))
-    return np.concatenate([_contributions(model, part) for part in parts])
+    """Returns a contribution for each cell of `features`, at a cost of two scores a cell."""
+    cells_per_row = features.shape[1] * len(model.scaler.center)
+    rows_at_once = max(1, _CELLS_AT_ONCE // cells_per_row)
+    parts = []
+    for first in range(0, len(features), rows_at_once):
+        parts.append(_contributions(model, features[first : first + rows_at_once]))
+    return np.concatenate(parts)
 
 
 def _contributions(model: Model, features: Floats) -> Floats:
     count, width = features.shape
-    own, usual = features[:, None, :], model.encoder.usual
-    # Trial 0 of each half swaps nothing, and trial i swaps feature i - 1.
-    swapped = np.eye(width + 1, width, k=-1, dtype=bool)
-    trials = np.where(np.vstack([swapped, ~swapped]), usual, own)
-    without, alone = model.score(trials.reshape(-1, width)).reshape(count, 2, -1).swapaxes(0, 1)
-    return np.asarray((without[:, :1] - without[:, 1:] + alone[:, 1:] - alone[:, :1]) / 2)
+    # Each row is tried in two series. The first starts from the row itself and the second from a
+    # wholly usual row. Trial 0 of a series swaps nothing, and trial i swaps feature i - 1.
+    is_swapped = np.eye(width + 1, width, k=-1, dtype=bool)
+    is_usual = np.vstack([is_swapped, ~is_swapped])
+    trials = np.where(is_usual, model.encoder.usual, features[:, None, :])
+    scores = model.score(trials.reshape(-1, width)).reshape(count, 2, width + 1)
+
+    whole_row = scores[:, 0, :1]
+    without_feature = scores[:, 0, 1:]
+    usual_row = scores[:, 1, :1]
+    feature_alone = scores[:, 1, 1:]
+    return np.asarray((whole_row - without_feature + feature_alone - usual_row) / 2)

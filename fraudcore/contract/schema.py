@@ -19,6 +19,7 @@ LARGEST_NUMBER = float(np.finfo(np.float32).max)
 EMPTY_WORDS = frozenset(("", "na", "n/a", "#n/a", "nan", "null", "none"))
 """How an absent number is written. A category is absent only when blank: NA is a country."""
 UNSEEN = -1.0
+"""The code of a category that the model was not trained on."""
 
 
 def normalise(name: str) -> str:
@@ -48,28 +49,37 @@ class Schema:
 
     @cached_property
     def codes(self) -> dict[str, dict[str, float]]:
-        """Each category under its own spelling, and folded."""
-        return {
-            name: {
-                key: float(i) for i, value in enumerate(values) for key in (value, normalise(value))
-            }
-            for name, values in self.categories.items()
-        }
+        """For each categorical feature, each category's code by its spelling and normalised."""
+        codes: dict[str, dict[str, float]] = {}
+        for name, categories in self.categories.items():
+            codes[name] = {}
+            for code, category in enumerate(categories):
+                codes[name][category] = float(code)
+                codes[name][normalise(category)] = float(code)
+        return codes
 
     @cached_property
     def readings(self) -> tuple[tuple[bool, dict[str | None, float]], ...]:
-        """For each feature: whether it is a number, and what exact text, or null, stands for."""
-        empty: dict[str | None, float] = {None: math.nan, "": math.nan}
-        return tuple(
-            (
-                name not in self.categories,
-                {**self.codes.get(name, {}), **(empty if name in self.optional else {})},
-            )
-            for name in self.features
-        )
+        """For each feature, whether it is a number, and the value of each known text or null.
+
+        The decoder's C code reads these, so that it need not call back for the common cases.
+        """
+        readings = []
+        for name in self.features:
+            known_values: dict[str | None, float] = {}
+            for text, code in self.codes.get(name, {}).items():
+                known_values[text] = code
+            if name in self.optional:
+                known_values[None] = math.nan
+                known_values[""] = math.nan
+            is_number = name not in self.categories
+            readings.append((is_number, known_values))
+        return tuple(readings)
 
     def code(self, name: str, text: str) -> float:
-        return self.codes[name].get(normalise(text), UNSEEN) if text.strip() else math.nan
+        if not text.strip():
+            return math.nan
+        return self.codes[name].get(normalise(text), UNSEEN)
 
 
 @dataclass(frozen=True)
@@ -77,16 +87,16 @@ class Rows:
     """Transactions, one array entry each."""
 
     numbers: Indices
-    """Places in the file, counted from 0."""
+    """Each row's place in the file, counted from 0."""
     features: Floats
     times: Floats
-    """In seconds."""
+    """Times are in seconds."""
     amounts: Floats
-    """NaN where there is none."""
+    """An amount is NaN where the row has none."""
     labels: Flags | None
     ids: Objects | None = None
     written_times: Objects | None = None
-    """As a message gives them, if that is not as `times`."""
+    """The times as a message writes them. None means that it writes `times`."""
     texts: Objects | None = None
     """A column for each categorical feature, then one for each carried column."""
 
@@ -94,17 +104,21 @@ class Rows:
         return len(self.numbers)
 
     def __getitem__(self, which: slice | Indices | Flags) -> Self:
-        arrays: dict[str, Any] = vars(self)
-        return replace(self, **{name: a[which] for name, a in arrays.items() if a is not None})
+        selected = {name: array[which] for name, array in self._arrays().items()}
+        return replace(self, **selected)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        names = [name for name, a in vars(parts[0]).items() if a is not None]
-        joined: dict[str, Any] = {n: np.concatenate([vars(p)[n] for p in parts]) for n in names}
+        joined: dict[str, Any] = {}
+        for name in parts[0]._arrays():
+            joined[name] = np.concatenate([getattr(part, name) for part in parts])
         return replace(parts[0], **joined)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if array is not None}
 
     @property
     def frauds(self) -> Flags:
-        """The labels of rows that are known to have them."""
+        """The labels, for a caller that knows that these rows have them."""
         assert self.labels is not None
         return self.labels

@@ -40,7 +40,7 @@ class Cells:
     names: list[str]
     chunks: Iterator[Chunk]
     separator: str | None
-    """None for Parquet."""
+    """A Parquet file has none."""
 
 
 @contextmanager
@@ -178,14 +178,18 @@ def _parquet(file: DataFile, raw: IO[bytes]) -> Cells:
         first = 1
         with readable():
             for batch in table.iter_batches(_CELLS_PER_CHUNK // len(names)):
-                yield Chunk([*map(text, batch.columns)], range(first, first := first + len(batch)))
+                columns = [text(column) for column in batch.columns]
+                yield Chunk(columns, range(first, first + len(batch)))
+                first += len(batch)
 
     return Cells(names, chunks(), None)
 
 
 def find(file: DataFile, cells: Cells, name: str, mend: str = "") -> int:
     """The place of the one column with this name."""
-    places = [place for place, own in enumerate(cells.names) if normalise(own) == normalise(name)]
+    places = [
+        place for place, heading in enumerate(cells.names) if normalise(heading) == normalise(name)
+    ]
     if len(places) > 1:
         raise SetupError(f"{file} has {len(places)} columns named {name}: rename all but one.")
     if not places:
@@ -199,5 +203,5 @@ def has(cells: Cells, name: str) -> bool:
 
 
 def quotable(cell: str) -> str:
-    """Fit for a message: short, and without anything that may be a card number."""
+    """Shortens a cell for a message, and hides anything that may be a card number."""
     return re.sub(r"\d(?:[ -]?\d){11,}", "…", cell[:200])[:40]

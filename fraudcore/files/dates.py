@@ -20,7 +20,7 @@ def settle_order(cells: Iterable[str]) -> str | None:
     """ "dmy" or "mdy", from the first date that can be read only one way."""
     for cell in cells:
         if found := _DAY_AND_MONTH.match(cell.strip()):
-            if int(found[1]) > 12 or found[2] == ".":  # nobody puts the month first with dots
+            if int(found[1]) > 12 or found[2] == ".":  # Nobody puts the month first with dots.
                 return "dmy"
             if int(found[3]) > 12:
                 return "mdy"
@@ -33,13 +33,14 @@ def parse(cell: str, order: str | None) -> datetime | None:
         return datetime.fromisoformat(cell)
     found = _DAY_AND_MONTH.match(cell)
     if len(cell) > 60 or (found and int(found[3 if order == "dmy" else 1]) > 12):
-        return None  # dateutil would quietly swap the day and the month
+        return None  # dateutil would quietly swap the day and the month.
     with suppress(ValueError, OverflowError):
         day_first = bool(found) and order == "dmy"
         one, other = (
             parser.parse(cell, default=d, dayfirst=day_first, tzinfos=_zone) for d in _DEFAULTS
         )
-        if one == other:  # or part of the date came from the default
+        # The two differ if part of the date came from the default.
+        if one == other:
             return one
     return None
 

@@ -27,7 +27,7 @@ class DataFile:
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
     """Whether --features or --ignore, given as `patterns`, names this column."""
+    name = normalise(name)
     return any(
-        normalise(name) == normalise(p) or fnmatchcase(normalise(name), normalise(p))
-        for p in patterns
+        name == pattern or fnmatchcase(name, pattern) for pattern in map(normalise, patterns)
     )

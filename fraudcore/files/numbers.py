@@ -65,7 +65,7 @@ def _parse_one(cell: str, mark: str, currencies: set[str]) -> float:
 
 
 def _bare(cell: str) -> tuple[str, list[str]]:
-    """Without its currency, which is returned too, and with an accountant's minus in front."""
+    """Returns the number, with an accountant's minus moved to the front, and its currency."""
     text, currency = cell.strip().translate(_PLAIN), []
     if len(text) > _LONGEST:
         return "", []

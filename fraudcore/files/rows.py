@@ -41,11 +41,13 @@ class _Reading:
         self._roles: dict[str, int] = {}
         renamed = {}
         for role in ("time", "amount", "label", "id"):
-            own, given = getattr(schema, role), getattr(file, role)
-            if given or (own and (role in ("time", "amount") or has(cells, own))):
-                self._roles[role] = renamed[own] = find(
-                    file, cells, given or own, f"; see --{role}"
-                )
+            trained_name = getattr(schema, role)
+            given_name = getattr(file, role)
+            is_required = role in ("time", "amount")
+            if given_name or (trained_name and (is_required or has(cells, trained_name))):
+                place = find(file, cells, given_name or trained_name, f"; see --{role}")
+                self._roles[role] = place
+                renamed[trained_name] = place
         self._places = {
             name: renamed[name] if name in renamed else find(file, cells, name)
             for name in (*schema.features, *carry)
@@ -63,9 +65,10 @@ class _Reading:
         self._settle_mark()
         places = np.arange(self.count, self.count + size)
         self.count += size
-        times, written = (
-            self._times(roles["time"]) if "time" in roles else (places.astype(np.float64), None)
-        )
+        if "time" in roles:
+            times, written = self._times(roles["time"])
+        else:
+            times, written = places.astype(np.float64), None
         texts = [self._texts(self._places[name]) for name in (*schema.categories, *self._carry)]
         return Rows(
             numbers=places,
@@ -106,7 +109,7 @@ class _Reading:
         return values
 
     def _times(self, place: int) -> tuple[Floats, Any]:
-        """In seconds, and as a message writes them."""
+        """Returns the times in seconds, and as a message writes them."""
         cells = self._chunk.columns[place]
         if self._time_is_date is None:
             self._time_is_date = not numbers.marks(cells[0])
@@ -129,7 +132,10 @@ class _Reading:
                 self._date_order = dates.settle_order(every)
             if not self._date_order:
                 self._refuse(row, place, "may be day or month first: pass --date-order dmy or mdy")
-        return str(dates.parse(cell, self._date_order) or self._refuse(row, place, "is not a time"))
+        date = dates.parse(cell, self._date_order)
+        if date is None:
+            self._refuse(row, place, "is not a time")
+        return str(date)
 
     def _labels(self, place: int) -> Flags:
         cells = self._chunk.columns[place]
@@ -144,7 +150,8 @@ class _Reading:
     def _unique_ids(self, place: int) -> Any:
         ids = self._texts(place)
         for row, id_ in enumerate(ids):
-            if not 0 < len(id_) <= LONGEST_ID // 2:  # a run's id may go before it
+            # Half of the length is kept for a run's id, which may go before this one.
+            if not 0 < len(id_) <= LONGEST_ID // 2:
                 self._refuse(row, place, f"is no id of 1 to {LONGEST_ID // 2} characters")
             if id_ in self._ids:
                 self._refuse(row, place, "repeats an earlier id; ids must be unique")

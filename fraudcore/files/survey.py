@@ -51,8 +51,12 @@ class _Column:
 
     @property
     def is_numeric(self) -> bool:
-        """By a majority, so that a mistyped number is reported and does not make it text."""
+        """A majority decides, so that a mistyped number is reported and does not make it text."""
         return self.numbers > (self.rows - self.empties) / 2 >= self.long_integers
+
+    @property
+    def is_sometimes_empty(self) -> bool:
+        return bool(self.empties if self.is_numeric else self.blanks)
 
     @property
     def categories(self) -> tuple[str, ...]:
@@ -62,7 +66,8 @@ class _Column:
     def objection(self) -> str | None:
         if _INDEX_NAME.fullmatch(normalise(self.name)) or self.counts_up:
             return "a row index"
-        if self.long_integers:  # even one, since a card's column may be mostly placeholders
+        # One is enough, since a column of card numbers may be mostly placeholders.
+        if self.long_integers:
             return "an integer of 12 or more digits"
         if not self.is_numeric and len(self.categories) > MOST_TEXT_VALUES:
             return f"text with more than {MOST_TEXT_VALUES} values"
@@ -84,8 +89,8 @@ def survey(file: DataFile, *, needs_label: bool = True) -> Schema:
         ignored = _matching(file, cells, file.ignore)
         columns = [_Column(name) for name in cells.names]
         for chunk in cells.chunks:
-            for column, own in zip(columns, chunk.columns, strict=True):
-                column.add(own, file.decimal if cells.separator else ".")
+            for column, texts in zip(columns, chunk.columns, strict=True):
+                column.add(texts, file.decimal if cells.separator else ".")
     if not columns[0].rows:
         raise SetupError(f"{file} has a header but no rows.")
 
@@ -112,9 +117,7 @@ def survey(file: DataFile, *, needs_label: bool = True) -> Schema:
         features,
         **{role: roles.get(role) for role in _KAGGLE},
         categories={name: used[name].categories for name in features if not used[name].is_numeric},
-        optional=tuple(
-            n for n in features if (used[n].empties if used[n].is_numeric else used[n].blanks)
-        ),
+        optional=tuple(name for name in features if used[name].is_sometimes_empty),
     )
     _report(schema, [(column.name or "(unnamed)", why) for column, why in reasons if why])
     return schema
@@ -131,13 +134,17 @@ def _matching(file: DataFile, cells: Cells, patterns: Sequence[str]) -> list[str
 def _report(schema: Schema, left_out: list[tuple[str, str]]) -> None:
     lines = {
         "Numbers": ", ".join(schema.numeric),
-        "Categories": ", ".join(f"{name} ({len(own)})" for name, own in schema.categories.items()),
+        "Categories": ", ".join(
+            f"{name} ({len(values)})" for name, values in schema.categories.items()
+        ),
         "Sometimes empty": ", ".join(schema.optional),
-        "No --time column": not schema.time and "the file's order stands in for it",
-        "No --amount column": not schema.amount and "fraud value will read 0",
     }
-    for why in dict.fromkeys(why for _, why in left_out):
-        lines[f"Left out, {why}"] = ", ".join(name for name, own in left_out if own == why)
+    if not schema.time:
+        lines["No --time column"] = "the file's order stands in for it"
+    if not schema.amount:
+        lines["No --amount column"] = "fraud value will read 0"
+    for reason in dict.fromkeys(why for _, why in left_out):
+        lines[f"Left out, {reason}"] = ", ".join(name for name, why in left_out if why == reason)
     for heading, text in lines.items():
         if text:
             log.info("%s: %s", heading, text)

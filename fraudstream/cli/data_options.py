@@ -18,6 +18,7 @@ _option = partial(Option, rich_help_panel="The file")
 
 def _known_encoding(name: str) -> str:
     try:
+        # Encoding a string also refuses the codecs that are not for text, such as base64.
         "".encode(codecs.lookup(name).name)
     except LookupError:
         raise BadParameter(f"{name} is no encoding that Python knows.") from None
@@ -42,13 +43,24 @@ def _describe(
         _option(help="How to read 01/02/2024, where no date shows it."),
     ] = None,
 ) -> Describe:
-    columns = (label, time, amount, id_, names(features), names(ignore))
-    return lambda path: DataFile(path, *columns, encoding, decimal, date_order)
+    return partial(
+        DataFile,
+        label=label,
+        time=time,
+        amount=amount,
+        id=id_,
+        features=names(features),
+        ignore=names(ignore),
+        encoding=encoding,
+        decimal=decimal,
+        date_order=date_order,
+    )
 
 
 def names(given: list[str] | None) -> tuple[str, ...]:
-    """An option may be repeated, or hold several with commas between."""
-    return tuple(name.strip() for one in given or () for name in one.split(",") if name.strip())
+    """An option may be repeated, or hold several names with commas between."""
+    parts = ",".join(given or []).split(",")
+    return tuple(part.strip() for part in parts if part.strip())
 
 
 with_file_options = option_group("describe", _describe)

@@ -4,6 +4,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -44,13 +45,19 @@ def option_group(name: str, build: Callable[..., Any]) -> Callable[[Any], Any]:
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         @functools.wraps(command)
         def wrapper(**options: Any) -> None:
-            built = build(**{key: options.pop(key) for key in added})
-            command(**options, **{name: built})
+            group_options = {key: options.pop(key) for key in added}
+            options[name] = build(**group_options)
+            command(**options)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != name]
-        everything = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *added.values())]
-        wrapper.__signature__ = inspect.Signature(everything)  # type: ignore[attr-defined]
-        wrapper.__annotations__ = {p.name: p.annotation for p in everything}
+        # Typer finds a command's options in its signature and annotations, so both are replaced.
+        parameters = dict(inspect.signature(command).parameters)
+        parameters.pop(name, None)
+        keywords = [
+            parameter.replace(kind=parameter.KEYWORD_ONLY)
+            for parameter in chain(parameters.values(), added.values())
+        ]
+        wrapper.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {keyword.name: keyword.annotation for keyword in keywords}
         return wrapper
 
     return decorate

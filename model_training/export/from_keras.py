@@ -16,7 +16,8 @@ _IDLE_WHEN_SCORING = ("InputLayer", "Dropout", "AlphaDropout", "GaussianDropout"
 
 
 def network_scores(network: Any, x: Floats) -> Floats:
-    return np.asarray(network(x.astype(np.float32), training=False), np.float64)[:, -1]
+    outputs = network(x.astype(np.float32), training=False)
+    return np.asarray(outputs, np.float64)[:, -1]
 
 
 def load_network(path: os.PathLike[str]) -> Any:
@@ -34,8 +35,11 @@ def export_network(network: Any) -> Exported:
         weights, bias, activation = _as_dense(layer, kind, width)
         width = len(bias)
         if activation == "softmax" and width == 2 and layer is network.layers[-1]:
-            contrast = np.array([[-1.0], [1.0]])
-            weights, bias, activation = weights @ contrast, bias @ contrast, "sigmoid"
+            # The second unit of such a softmax is the sigmoid of the difference of the two.
+            difference = np.array([[-1.0], [1.0]])
+            weights = weights @ difference
+            bias = bias @ difference
+            activation = "sigmoid"
         if activation not in ACTIVATIONS:
             raise SetupError(f"Layer {layer.name}: the {activation} activation is not supported.")
         layers.append((weights, bias, activation))
@@ -48,10 +52,11 @@ def _as_dense(layer: Any, kind: str, width: int) -> tuple[Floats, Floats, str]:
     if kind == "Dense":
         bias = layer.bias.numpy() if layer.use_bias else np.zeros(layer.units)
         return layer.kernel.numpy(), bias, layer.activation.__name__
-    if kind in ("BatchNormalization", "Normalization"):  # each scales and shifts every input
-        zeros, ones = (np.full((1, width), fill, np.float32) for fill in (0, 1))
-        shift = np.asarray(layer(zeros), np.float64)[0]
-        return np.diag(np.asarray(layer(ones), np.float64)[0] - shift), shift, "linear"
+    if kind in ("BatchNormalization", "Normalization"):
+        # These layers scale and shift each input, so their outputs at 0 and at 1 define them.
+        at_zero = np.asarray(layer(np.zeros((1, width), np.float32)), np.float64)[0]
+        at_one = np.asarray(layer(np.ones((1, width), np.float32)), np.float64)[0]
+        return np.diag(at_one - at_zero), at_zero, "linear"
     if kind == "Activation":
         return np.eye(width), np.zeros(width), layer.activation.__name__
     if kind == "ReLU" and layer.max_value is None and not (layer.negative_slope or layer.threshold):

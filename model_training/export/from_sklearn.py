@@ -1,18 +1,31 @@
 """Turns scikit-learn's estimators into the arrays that the engines in models/ read."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.schema import Flags, Floats
 from fraudcore.errors import SetupError
 from model_training.kinds.fitted import Exported
-from models.engines.base import Arrays
 from models.engines.dense import sigmoid
 
 ENGINES_WITH_TRAINING_ROWS = ("neighbours", "radial-svm")
+# These two of scikit-learn's activations have another name in the dense engine.
+_ACTIVATION_NAMES = {"identity": "linear", "logistic": "sigmoid"}
+
+
+@dataclass(frozen=True)
+class _Tree:
+    """One tree, with an entry in each array for each of its nodes."""
+
+    is_leaf: Flags
+    children: NDArray[Any]
+    feature: NDArray[Any]
+    threshold: NDArray[Any]
+    value: Floats
 
 
 def export(estimator: Any) -> Exported:
@@ -32,16 +45,20 @@ def library_scores(estimator: Any, x: Any) -> Floats:
 
 
 def dense(layers: Sequence[tuple[NDArray[Any], NDArray[Any], str]]) -> Exported:
-    """From each layer's weights, bias and activation."""
+    """Exports a network, given each layer's weights, bias and activation."""
     arrays = {"activations": np.array([activation for _, _, activation in layers])}
     for i, (weights, bias, _) in enumerate(layers):
-        arrays |= {f"weights_{i}": weights, f"bias_{i}": bias}
+        arrays[f"weights_{i}"] = weights
+        arrays[f"bias_{i}"] = bias
     return Exported("dense", arrays)
 
 
 def mean(members: Sequence[Exported]) -> Exported:
-    arrays = {f"{i}.{key}": a for i, one in enumerate(members) for key, a in one.arrays.items()}
-    return Exported("mean", {"members": np.array([one.engine for one in members]), **arrays})
+    arrays = {"members": np.array([member.engine for member in members])}
+    for i, member in enumerate(members):
+        for name, array in member.arrays.items():
+            arrays[f"{i}.{name}"] = array
+    return Exported("mean", arrays)
 
 
 def _forest(estimator: Any) -> Exported:
@@ -52,44 +69,58 @@ def _forest(estimator: Any) -> Exported:
         threshold = tree.threshold.astype(np.float32)
         too_high = threshold > tree.threshold
         threshold[too_high] = np.nextafter(threshold[too_high], np.float32(-np.inf))
-        value = tree.value[:, 0, 1] / tree.value[:, 0].sum(axis=1)
+        fraud_share = tree.value[:, 0, 1] / tree.value[:, 0].sum(axis=1)
         children = np.column_stack([tree.children_left, tree.children_right])
-        trees.append((children[:, 0] < 0, children, tree.feature, threshold, value))
+        is_leaf = tree.children_left < 0
+        trees.append(_Tree(is_leaf, children, tree.feature, threshold, fraud_share))
     return Exported("trees", _number_together(trees))
 
 
 def _boosting(estimator: Any) -> Exported:
     if estimator.is_categorical_ is not None:
         raise SetupError("Boosting with native categorical features is not supported.")
-    tables = [predictor.nodes for (predictor,) in estimator._predictors]
-    leaves = [nodes["is_leaf"] == 1 for nodes in tables]
-    branches = np.concatenate([nodes[~leaf] for nodes, leaf in zip(tables, leaves, strict=True)])
+    node_tables = [predictor.nodes for (predictor,) in estimator._predictors]
+    branches = np.concatenate([nodes[nodes["is_leaf"] == 0] for nodes in node_tables])
+    # The engine compares ranks, so each threshold becomes its place among its feature's.
     edges = [
         np.unique(branches["num_threshold"][branches["feature_idx"] == i])
         for i in range(estimator.n_features_in_)
     ]
     trees = []
-    for nodes, leaf in zip(tables, leaves, strict=True):
-        ranks = [edges[n["feature_idx"]].searchsorted(n["num_threshold"]) for n in nodes]
-        children = np.column_stack([nodes["left"], nodes["right"]])
-        trees.append((leaf, children, nodes["feature_idx"], np.array(ranks), nodes["value"]))
-    arrays = {f"edges_{i}": column for i, column in enumerate(edges)}
-    bias = estimator._baseline_prediction.reshape(())
-    return Exported("boosting", {**_number_together(trees), **arrays, "bias": bias})
+    for nodes in node_tables:
+        ranks = [edges[node["feature_idx"]].searchsorted(node["num_threshold"]) for node in nodes]
+        tree = _Tree(
+            is_leaf=nodes["is_leaf"] == 1,
+            children=np.column_stack([nodes["left"], nodes["right"]]),
+            feature=nodes["feature_idx"],
+            threshold=np.array(ranks),
+            value=nodes["value"],
+        )
+        trees.append(tree)
+    arrays = _number_together(trees)
+    for i, feature_edges in enumerate(edges):
+        arrays[f"edges_{i}"] = feature_edges
+    arrays["bias"] = estimator._baseline_prediction.reshape(())
+    return Exported("boosting", arrays)
 
 
-def _number_together(trees: Sequence[tuple[NDArray[Any], ...]]) -> Arrays:
-    """From each tree's (is a leaf, children, feature, threshold, value), to the engine's form."""
-    sizes = [len(tree[0]) for tree in trees]
+def _number_together(trees: Sequence[_Tree]) -> dict[str, NDArray[Any]]:
+    """Joins trees in the engine's form: one numbering of all nodes, and a leaf its own child."""
+    sizes = [len(tree.is_leaf) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]])
-    leaf, children, feature, threshold, value = map(np.concatenate, zip(*trees, strict=True))
-    children = children.astype(np.int64) + np.repeat(roots, sizes)[:, None]
+    is_leaf = np.concatenate([tree.is_leaf for tree in trees])
+    feature = np.concatenate([tree.feature for tree in trees])
+    threshold = np.concatenate([tree.threshold for tree in trees])
+    value = np.concatenate([tree.value for tree in trees])
+    children = np.concatenate([tree.children for tree in trees]).astype(np.int64)
+    children += np.repeat(roots, sizes)[:, None]
+    children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
     return {
         "roots": roots.astype(np.int32),
-        "children": np.where(leaf, np.arange(len(leaf)), children.T).T.astype(np.int32, order="C"),
-        "feature": np.where(leaf, 0, feature).astype(np.int32),
-        "threshold": np.where(leaf, 0, threshold).astype(np.float32),
-        "value": np.where(leaf, value, 0.0),
+        "children": children.astype(np.int32, order="C"),
+        "feature": np.where(is_leaf, 0, feature).astype(np.int32),
+        "threshold": np.where(is_leaf, 0, threshold).astype(np.float32),
+        "value": np.where(is_leaf, value, 0.0),
     }
 
 
@@ -98,9 +129,11 @@ def _linear(estimator: Any) -> Exported:
 
 
 def _perceptron(estimator: Any) -> Exported:
-    hidden = {"identity": "linear", "logistic": "sigmoid"}.get(estimator.activation)
-    activations = [hidden or estimator.activation] * (len(estimator.coefs_) - 1) + ["sigmoid"]
-    return dense(list(zip(estimator.coefs_, estimator.intercepts_, activations, strict=True)))
+    hidden_activation = _ACTIVATION_NAMES.get(estimator.activation, estimator.activation)
+    hidden_layers = len(estimator.coefs_) - 1
+    activations = [hidden_activation] * hidden_layers + ["sigmoid"]
+    layers = zip(estimator.coefs_, estimator.intercepts_, activations, strict=True)
+    return dense(list(layers))
 
 
 def _bayes(estimator: Any) -> Exported:

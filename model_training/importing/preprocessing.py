@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -50,13 +51,20 @@ def _follow_columns(step: ColumnTransformer, inputs: Inputs) -> Inputs:
     places = pd.Series(range(len(inputs.names)), getattr(step, "feature_names_in_", None))
     parts = []
     for _, inner, columns in step.transformers_:
-        by_name = not isinstance(columns, slice) and any(isinstance(c, str) for c in columns)
-        at = (places.loc if by_name else places.iloc)[columns].to_numpy()
-        if inner != "drop" and len(at):
-            names = tuple(inputs.names[i] for i in at)
-            parts.append(follow(inner, Inputs(names, inputs.center[at], inputs.scale[at])))
+        is_slice = isinstance(columns, slice)
+        by_name = not is_slice and any(isinstance(column, str) for column in columns)
+        selector = places.loc if by_name else places.iloc
+        selected = selector[columns].to_numpy()
+        if inner == "drop" or not len(selected):
+            continue
+        part = Inputs(
+            names=tuple(inputs.names[place] for place in selected),
+            center=inputs.center[selected],
+            scale=inputs.scale[selected],
+        )
+        parts.append(follow(inner, part))
     return Inputs(
-        tuple(name for part in parts for name in part.names),
+        tuple(chain.from_iterable(part.names for part in parts)),
         np.concatenate([part.center for part in parts]),
         np.concatenate([part.scale for part in parts]),
     )

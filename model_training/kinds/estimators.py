@@ -15,23 +15,26 @@ from model_training.kinds.fitted import Fitted, Params, TrainingSet
 from model_training.kinds.samplers import resample
 
 
-def fit_estimator(estimator_class: Any, lesson: TrainingSet, params: Params) -> Fitted:
-    return _fit(estimator_class(), params, lesson.seed, *resample(lesson))
+def fit_estimator(estimator_class: Any, training: TrainingSet, params: Params) -> Fitted:
+    x, y, weights = resample(training)
+    return _fit(estimator_class(), params, training.seed, x, y, weights)
 
 
-def fit_svm(lesson: TrainingSet, params: Params) -> Fitted:
+def fit_svm(training: TrainingSet, params: Params) -> Fitted:
     """The exact solver's time grows faster than the square of the rows, hence `max_rows`."""
     params = dict(params)
     max_rows = params.pop("max_rows")
-    x, y, weights = resample(lesson)
+    x, y, weights = resample(training)
     if len(y) <= max_rows:
-        return _fit(SVC(), params, lesson.seed, x, y, weights)
-    order = np.random.default_rng(lesson.seed).permutation(len(y))
-    frauds = order[y[order]][: max_rows // 2]
-    kept = np.concatenate([frauds, order[~y[order]][: max_rows - len(frauds)]])
+        return _fit(SVC(), params, training.seed, x, y, weights)
+    shuffled = np.random.default_rng(training.seed).permutation(len(y))
+    is_fraud = y[shuffled]
+    frauds = shuffled[is_fraud][: max_rows // 2]
+    legitimate = shuffled[~is_fraud][: max_rows - len(frauds)]
+    kept = np.concatenate([frauds, legitimate])
     if weights is not None:
-        _, _, weights = resample(replace(lesson, x=x[kept], y=y[kept]))
-    fitted = _fit(SVC(), params, lesson.seed, x[kept], y[kept], weights)
+        _, _, weights = resample(replace(training, x=x[kept], y=y[kept]))
+    fitted = _fit(SVC(), params, training.seed, x[kept], y[kept], weights)
     note = f"Fitted to {len(kept):,} of {len(y):,} rows, {len(frauds):,} of them frauds."
     return replace(fitted, insights={**fitted.insights, "note": note})
 
@@ -46,11 +49,15 @@ def _fit(
         params = {"random_state": seed, **params}
     try:
         estimator.set_params(**params)
-        estimator.fit(x, y, **({} if weights is None else {"sample_weight": weights}))
+        if weights is None:
+            estimator.fit(x, y)
+        else:
+            estimator.fit(x, y, sample_weight=weights)
     except ValueError as error:
         raise SetupError(f"Cannot fit {name}: {error}") from error
     if "n_jobs" in params:
-        estimator.set_params(n_jobs=None)  # threads would add the trees up in any order
+        # Threads would add the trees' scores up in any order, which changes the last digits.
+        estimator.set_params(n_jobs=None)
     insights = {}
     if hasattr(estimator, "feature_importances_"):
         insights["importances"] = estimator.feature_importances_.tolist()

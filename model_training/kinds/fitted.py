@@ -34,4 +34,4 @@ class Fitted:
     """The training library's own scores: the reference that the engine is held to."""
     exported: Exported
     insights: dict[str, Any] = field(default_factory=dict)
-    """For people: `importances` or `coefficients` per input, a `learning_curve`, a `note`."""
+    """Reports show these: `importances`, `coefficients`, a `learning_curve` or a `note`."""

@@ -1,6 +1,7 @@
 """Fits Keras networks."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,46 +20,54 @@ from model_training.tensorflow_setup import keras, tf
 
 log = logging.getLogger(__name__)
 
-_FEWEST_STEPS = 32  # an epoch, so that a small table still gets learned
+# A small table gets smaller batches, so that an epoch has enough steps to learn it.
+_FEWEST_STEPS = 32
+_SMALLEST_BATCH = 16
 
 
-def fit_network(lesson: TrainingSet, params: Params) -> Fitted:
+def fit_network(training: TrainingSet, params: Params) -> Fitted:
     """With `patience`, stops early on a `validation` share, set aside before any resampling."""
-    keras.utils.set_random_seed(lesson.seed)
+    keras.utils.set_random_seed(training.seed)
     if params["patience"]:
-        x, held_x, y, held_y = train_test_split(
-            lesson.x,
-            lesson.y,
+        x, validation_x, y, validation_y = train_test_split(
+            training.x,
+            training.y,
             test_size=params["validation"],
-            stratify=lesson.y,
-            random_state=lesson.seed,
+            stratify=training.y,
+            random_state=training.seed,
         )
-        lesson = replace(lesson, x=x, y=y)
-    seed = lesson.seed if params["sampler_seed"] is None else params["sampler_seed"]
+        training = replace(training, x=x, y=y)
+    if params["sampler_seed"] is not None:
+        training = replace(training, seed=params["sampler_seed"])
     try:
-        network = _build(lesson.x.shape[1], params)
-        run_epoch = _trainer(network, *resample(replace(lesson, seed=seed)), params)
+        network = _build(training.x.shape[1], params)
+        x, y, weights = resample(training)
+        run_epoch = _trainer(network, x, y, weights, params)
     except (TypeError, ValueError) as error:
         raise SetupError(f"Cannot build the network: {str(error).splitlines()[0]}") from error
     losses: list[float] = []
-    held_losses: list[float] = []
-    best = None
-    for epoch in range(params["epochs"]):
+    validation_losses: list[float] = []
+    best_weights = None
+    for epoch in range(1, params["epochs"] + 1):
         losses.append(run_epoch())
-        if epoch % 10 == 9:
-            log.info("  epoch %d, loss %.5f", epoch + 1, losses[-1])
-        if params["patience"]:
-            held_losses.append(log_loss(held_y, network_scores(network, held_x), labels=[0, 1]))
-        # With so few frauds to validate on, an early dip in the loss is luck, so it is not heeded.
-        if heeded := held_losses[params["fewest_epochs"] - 1 :]:
-            since_best = len(heeded) - 1 - int(np.argmin(heeded))
-            if since_best == 0:
-                best = network.get_weights()
-            elif since_best == params["patience"]:
-                break
-    if best is not None:
-        network.set_weights(best)
-    insights = {"learning_curve": {"training": losses, "validation": held_losses}}
+        if epoch % 10 == 0:
+            log.info("  epoch %d, loss %.5f", epoch, losses[-1])
+        if not params["patience"]:
+            continue
+        validation_scores = network_scores(network, validation_x)
+        validation_losses.append(log_loss(validation_y, validation_scores, labels=[0, 1]))
+        # With so few frauds to validate on, an early dip in the loss is luck, so it is ignored.
+        late_losses = validation_losses[params["fewest_epochs"] - 1 :]
+        if not late_losses:
+            continue
+        epochs_since_best = len(late_losses) - 1 - int(np.argmin(late_losses))
+        if epochs_since_best == 0:
+            best_weights = network.get_weights()
+        elif epochs_since_best == params["patience"]:
+            break
+    if best_weights is not None:
+        network.set_weights(best_weights)
+    insights = {"learning_curve": {"training": losses, "validation": validation_losses}}
     return Fitted(partial(network_scores, network), export_network(network), insights)
 
 
@@ -80,31 +89,44 @@ def _build(inputs: int, params: Params) -> Any:
 def _trainer(
     network: Any, x: Floats, y: Flags, weights: Floats | None, params: Params
 ) -> Callable[[], float]:
-    """Adam on binary cross-entropy, as `fit` does it, but with each epoch compiled whole.
+    """Returns a function that trains for one epoch and returns its loss.
 
-    Steps this small cost `fit` far more in overhead than in arithmetic.
+    It runs Adam on binary cross-entropy, as Keras's `fit` does, but compiles each epoch whole:
+    steps this small cost `fit` far more in overhead than in arithmetic.
     """
-    size = min(params["batch_size"], max(16, len(y) // _FEWEST_STEPS))
-    steps = -(-len(y) // size)
+    batch_size = min(params["batch_size"], max(_SMALLEST_BATCH, len(y) // _FEWEST_STEPS))
+    steps = math.ceil(len(y) / batch_size)
     rate = params["learning_rate"]
     if params["cosine_decay"]:
         rate = keras.optimizers.schedules.CosineDecay(rate, steps * params["epochs"])
     optimizer = keras.optimizers.Adam(rate)
     optimizer.build(network.trainable_variables)
-    table = np.zeros((steps * size, x.shape[1] + 2), np.float32)  # the padding weighs nothing
-    table[: len(y)] = np.column_stack([x, y, np.ones(len(y)) if weights is None else weights])
+    if weights is None:
+        weights = np.ones(len(y))
+    # A row holds the inputs, the label and the weight. Rows of weight 0 pad out the last batch.
+    table = np.zeros((steps * batch_size, x.shape[1] + 2), np.float32)
+    table[: len(y)] = np.column_stack([x, y, weights])
 
-    def epoch(batches: Any) -> Any:
+    def train_on(batches: Any) -> Any:
         total = 0.0
         for batch in batches:
+            inputs = batch[:, :-2]
+            labels = batch[:, -2:-1]
+            row_weights = batch[:, -1]
             with tf.GradientTape() as tape:
-                scores = network(batch[:, :-2], training=True)
-                errors = keras.losses.binary_crossentropy(batch[:, -2:-1], scores)
-                error = tf.reduce_mean(errors * batch[:, -1])
+                scores = network(inputs, training=True)
+                errors = keras.losses.binary_crossentropy(labels, scores)
+                error = tf.reduce_mean(errors * row_weights)
                 loss = sum(network.losses, error)
             optimizer.apply(tape.gradient(loss, network.trainable_variables))
             total += error
         return total / steps
 
-    compiled = tf.function(epoch, jit_compile=not params["dropout"])  # XLA is slow at random masks
-    return lambda: float(compiled(np.random.permutation(table).reshape(steps, size, -1)))
+    # XLA is slow at the random masks of dropout, so it compiles only networks without any.
+    compiled = tf.function(train_on, jit_compile=not params["dropout"])
+
+    def run_epoch() -> float:
+        batches = np.random.permutation(table).reshape(steps, batch_size, -1)
+        return float(compiled(batches))
+
+    return run_epoch

@@ -16,7 +16,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from fraudcore.errors import SetupError
-from model_training.export import from_sklearn as export
+from model_training.export import from_sklearn
 from model_training.kinds.estimators import fit_estimator, fit_svm
 from model_training.kinds.fitted import Fitted, Params, TrainingSet
 
@@ -32,26 +32,27 @@ class Kind:
     folds: int = 5
 
 
-def _fit_network(lesson: TrainingSet, params: Params) -> Fitted:
-    from model_training.kinds.networks import fit_network  # TensorFlow takes seconds to import
+def _fit_network(training: TrainingSet, params: Params) -> Fitted:
+    # The import is here because TensorFlow takes seconds to load.
+    from model_training.kinds.networks import fit_network
 
     if unknown := params.keys() - _NETWORK.keys():
         raise SetupError(f"A network has no {min(unknown)}. It has: {', '.join(_NETWORK)}.")
-    return fit_network(lesson, params)
+    return fit_network(training, params)
 
 
-def _fit_ensemble(lesson: TrainingSet, params: Params) -> Fitted:
+def _fit_ensemble(training: TrainingSet, params: Params) -> Fitted:
     """A member's settings are named after it, as in `boosting.max_iter`."""
-    own: dict[str, Params] = {name: dict(KINDS[name].params) for name in MEMBERS}
+    member_params: dict[str, Params] = {name: dict(KINDS[name].params) for name in MEMBERS}
     for key, value in params.items():
         member, _, setting = key.partition(".")
-        if member not in own:
+        if member not in member_params:
             raise SetupError(f"Name a member in {key}, as in dnn.epochs: {', '.join(MEMBERS)}.")
-        own[member][setting] = value
-    members = [KINDS[name].fit(lesson, own[name]) for name in MEMBERS]
+        member_params[member][setting] = value
+    members = [KINDS[name].fit(training, member_params[name]) for name in MEMBERS]
     return Fitted(
         lambda x: np.mean([member.predict(x) for member in members], axis=0),
-        export.mean([member.exported for member in members]),
+        from_sklearn.mean([member.exported for member in members]),
     )
 
 
@@ -96,7 +97,8 @@ _BOOSTING: Params = {
     "max_depth": 5,
     "max_features": 0.3,
     "l2_regularization": 5,
-    "early_stopping": False,  # its own would validate on resampled rows
+    # scikit-learn's early stopping would validate on resampled rows.
+    "early_stopping": False,
 }
 
 KINDS = {

@@ -10,13 +10,13 @@ from model_training.kinds.fitted import TrainingSet
 SAMPLERS = ("none", "undersample", "smote", "class-weight")
 
 
-def resample(lesson: TrainingSet) -> tuple[Floats, Flags, Floats | None]:
+def resample(training: TrainingSet) -> tuple[Floats, Flags, Floats | None]:
     """The rows to fit, their labels, and their weights if they have any."""
-    x, y = lesson.x, lesson.y
-    if lesson.sampler == "class-weight":
+    x, y = training.x, training.y
+    if training.sampler == "class-weight":
         return x, y, compute_sample_weight("balanced", y)
-    if lesson.sampler == "undersample":
-        x, y = RandomUnderSampler(random_state=lesson.seed).fit_resample(x, y)
-    elif lesson.sampler == "smote":
-        x, y = SMOTE(random_state=lesson.seed).fit_resample(x, y)
+    if training.sampler == "undersample":
+        x, y = RandomUnderSampler(random_state=training.seed).fit_resample(x, y)
+    elif training.sampler == "smote":
+        x, y = SMOTE(random_state=training.seed).fit_resample(x, y)
     return x, y, None

@@ -6,13 +6,13 @@ import logging
 import timeit
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from fraudcore.contract.schema import Rows, Schema
+from fraudcore.contract.schema import Floats, Rows, Schema
 from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_all
 from fraudcore.files.survey import survey
@@ -23,7 +23,8 @@ from model_training.kinds.samplers import SAMPLERS
 from model_training.packing import describe_data
 from model_training.recipe import Recipe, Split
 from model_training.report.page import write_report
-from model_training.train import learn
+from model_training.report.plots import Result
+from model_training.train import Pipeline, learn
 from models.engines.registry import ENGINES
 
 log = logging.getLogger(__name__)
@@ -33,16 +34,20 @@ Pair = tuple[str, str]
 USUAL_KINDS = ("naive-bayes", "logistic", "svm", "forest", "dnn")
 USUAL_SAMPLERS = ("none", "undersample", "smote")
 _SERVING_BATCH = 2000
+_MOST_CURVE_POINTS = 400
 
 
 def choose_pairs(kinds: Sequence[str], samplers: Sequence[str], *, everything: bool) -> list[Pair]:
-    pairs = [
-        (kind, sampler)
-        for kind in kinds or (KINDS if everything else USUAL_KINDS)
-        for sampler in samplers or (SAMPLERS if everything else USUAL_SAMPLERS)
-        if (kind, sampler) != ("knn", "class-weight")  # neighbours take no weights
-    ]
-    return pairs if kinds or samplers or everything else [*pairs, ("ensemble", "none")]
+    is_usual_run = not (kinds or samplers or everything)
+    if not kinds:
+        kinds = list(KINDS) if everything else USUAL_KINDS
+    if not samplers:
+        samplers = SAMPLERS if everything else USUAL_SAMPLERS
+    # Nearest neighbours cannot weigh classes.
+    pairs = [pair for pair in product(kinds, samplers) if pair != ("knn", "class-weight")]
+    if is_usual_run:
+        pairs.append(("ensemble", "none"))
+    return pairs
 
 
 def compare(data: DataFile, split: Split, pairs: list[Pair], out: Path) -> Path:
@@ -50,8 +55,9 @@ def compare(data: DataFile, split: Split, pairs: list[Pair], out: Path) -> Path:
     recipes = [Recipe(kind, split, sampler, folds=1) for kind, sampler in pairs]
     schema = survey(data)
     rows = read_all(data, schema)
-    schema, training, test = learn_categories(schema, *split.apply(rows))
-    about = {
+    training, test = split.apply(rows)
+    schema, training, test = learn_categories(schema, training, test)
+    data_summary = {
         "file": data.path.name,
         **asdict(describe_data(data, training)),
         "test_rows": len(test),
@@ -63,27 +69,31 @@ def compare(data: DataFile, split: Split, pairs: list[Pair], out: Path) -> Path:
     results = []
     for number, recipe in enumerate(recipes, 1):
         name = f"{recipe.kind}-{recipe.used_sampler}"
-        inputs = hashlib.sha256(repr((about, recipe, recipe.used_params)).encode()).hexdigest()
-        part = out / "parts" / f"{name}-{inputs[:12]}.json"
-        log.info("%d of %d: %s%s", number, len(recipes), name, " (already done)" * part.exists())
-        if not part.exists():
+        # The name covers all that decides a result, so a changed file or recipe is run again.
+        settings = repr((data_summary, recipe, recipe.used_params))
+        fingerprint = hashlib.sha256(settings.encode()).hexdigest()[:12]
+        part = out / "parts" / f"{name}-{fingerprint}.json"
+        if part.exists():
+            log.info("%d of %d: %s (already done)", number, len(recipes), name)
+        else:
+            log.info("%d of %d: %s", number, len(recipes), name)
+            result = _train_and_test(recipe, schema, training, test)
             draft = part.with_suffix(".draft")
-            draft.write_text(json.dumps(_try(recipe, schema, training, test)))
+            draft.write_text(json.dumps(result))
             draft.rename(part)
         results.append(json.loads(part.read_text()))
-    (out / "results.json").write_text(json.dumps({"data": about, "results": results}, indent=1))
-    write_report(out / "report.html", about, rows, results)
+    (out / "results.json").write_text(
+        json.dumps({"data": data_summary, "results": results}, indent=1)
+    )
+    write_report(out / "report.html", data_summary, rows, results)
     return out / "report.html"
 
 
-def _try(recipe: Recipe, schema: Schema, training: Rows, test: Rows) -> dict[str, Any]:
+def _train_and_test(recipe: Recipe, schema: Schema, training: Rows, test: Rows) -> Result:
     pipeline, threshold = learn(training, schema, recipe)
     scores = pipeline.predict(test.features)
     precision, recall, _ = precision_recall_curve(test.frauds, scores, drop_intermediate=True)
-    shown = np.unique(np.linspace(0, len(recall) - 1, 400).astype(int))
-    exported, batch = pipeline.fitted.exported, test.features[:_SERVING_BATCH]
-    engine = ENGINES[exported.engine](exported.arrays, len(pipeline.encoder.inputs))
-    timings = timeit.repeat(lambda: engine.score(pipeline.prepare(batch)), number=1, repeat=3)
+    shown = np.unique(np.linspace(0, len(recall) - 1, _MOST_CURVE_POINTS).astype(int))
     return {
         "model": recipe.kind,
         "sampler": recipe.used_sampler,
@@ -91,8 +101,16 @@ def _try(recipe: Recipe, schema: Schema, training: Rows, test: Rows) -> dict[str
         "threshold_rule": threshold.rule,
         **asdict(evaluate(scores, threshold.value, test)),
         "auprc_interval": auprc_interval(scores, test.frauds),
-        "serving_us": 1e6 * min(timings) / len(batch),
+        "serving_us": _serving_us(pipeline, test.features[:_SERVING_BATCH]),
         "curve": {"precision": precision[shown].tolist(), "recall": recall[shown].tolist()},
         "inputs": pipeline.encoder.inputs,
         **pipeline.fitted.insights,
     }
+
+
+def _serving_us(pipeline: Pipeline, batch: Floats) -> float:
+    """The microseconds that a worker's engine takes for each row."""
+    exported = pipeline.fitted.exported
+    engine = ENGINES[exported.engine](exported.arrays, len(pipeline.encoder.inputs))
+    timings_s = timeit.repeat(lambda: engine.score(pipeline.prepare(batch)), number=1, repeat=3)
+    return 1e6 * min(timings_s) / len(batch)

@@ -39,19 +39,21 @@ _SUMMARY = (
 )
 
 
-def write_report(path: Path, about: dict[str, Any], rows: Rows, results: list[Result]) -> None:
-    def having(key: str) -> list[Result]:
+def write_report(
+    path: Path, data_summary: dict[str, Any], rows: Rows, results: list[Result]
+) -> None:
+    def results_with(key: str) -> list[Result]:
         return [result for result in results if key in result]
 
     insights = []
-    if networks := having("learning_curve"):
+    if networks := results_with("learning_curve"):
         insights.append(_section("Learning curves", plots.learning_curves(networks)))
     for key in ("importances", "coefficients"):
-        if having(key):
-            insights.append(_section(f"The largest {key}", plots.weights(having(key), key)))
+        if weighted := results_with(key):
+            insights.append(_section(f"The largest {key}", plots.weights(weighted, key)))
     ranked = sorted(results, key=lambda result: -result["auprc"])
     page = Template(_PAGE.read_text("utf-8")).substitute(
-        summary=escape(_SUMMARY.format(**about)),
+        summary=escape(_SUMMARY.format(**data_summary)),
         fraud_value=f"{results[0]['value_caught'] + results[0]['value_missed']:,.0f}",
         headings="".join(f"<th>{heading}</th>" for heading in _COLUMNS),
         rows="\n".join(map(_row, ranked)),
@@ -59,7 +61,7 @@ def write_report(path: Path, about: dict[str, Any], rows: Rows, results: list[Re
         curves=_image(plots.precision_recall(results), "Precision against recall"),
         matrices="\n".join(_MATRIX.format(**result) for result in results),
         insights="\n".join(insights),
-        data=_image(plots.data(rows), "Class shares, and time and amount by class"),
+        data=_image(plots.data_overview(rows), "Class shares, and time and amount by class"),
     )
     path.write_text(page, "utf-8")
 
@@ -71,11 +73,14 @@ def _row(result: Result) -> str:
 
 def _notes(results: list[Result]) -> list[str]:
     """Row caps, and which threshold rule held for which model."""
-    named: dict[str, list[str]] = {}
+    models_by_note: dict[str, list[str]] = {}
     for result in results:
-        for note in filter(None, [f"Threshold: {result['threshold_rule']}.", result.get("note")]):
-            named.setdefault(note, []).append(f"{result['model']} ({result['sampler']})")
-    return [f"{note} For {', '.join(names)}." for note, names in named.items()]
+        notes = [f"Threshold: {result['threshold_rule']}."]
+        if "note" in result:
+            notes.append(result["note"])
+        for note in notes:
+            models_by_note.setdefault(note, []).append(f"{result['model']} ({result['sampler']})")
+    return [f"{note} For {', '.join(names)}." for note, names in models_by_note.items()]
 
 
 def _section(title: str, figure: Figure) -> str:
@@ -85,5 +90,5 @@ def _section(title: str, figure: Figure) -> str:
 def _image(figure: Figure, description: str) -> str:
     png = io.BytesIO()
     figure.savefig(png, format="png", dpi=130)
-    source = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
-    return f'<img alt="{description}" src="{source}">'
+    encoded = base64.b64encode(png.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/png;base64,{encoded}">'

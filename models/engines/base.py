@@ -11,9 +11,12 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 class Engine(Protocol):
-    """Built from a bundle's arrays and its number of inputs; raises ValueError if they clash."""
+    """An engine is built from a bundle's arrays and its number of inputs.
+
+    Its constructor raises ValueError if the two do not fit together.
+    """
 
     name: str
 
     def score(self, x: Floats) -> Floats:
-        """One score from 0 to 1 for each row of scaled inputs, whatever rows stand beside it."""
+        """Scores each row of scaled inputs from 0 to 1. Other rows never affect a row's score."""

@@ -15,9 +15,11 @@ class Bayes:
     def __init__(self, arrays: Arrays, inputs: int) -> None:
         self._means = arrays["means"].reshape(2, inputs)
         self._variances = arrays["variances"].reshape(2, inputs)
-        self._constants = np.log(arrays["priors"]) - 0.5 * np.log(self._variances).sum(axis=1)
+        log_variances = np.log(self._variances).sum(axis=1)
+        self._constants = np.log(arrays["priors"]) - 0.5 * log_variances
 
     def score(self, x: Floats) -> Floats:
         distances = ((x[:, None, :] - self._means) ** 2 / self._variances).sum(axis=2)
-        legitimate, fraud = (self._constants - 0.5 * distances).T
+        log_likelihoods = self._constants - 0.5 * distances
+        legitimate, fraud = log_likelihoods.T
         return sigmoid(fraud - legitimate)

@@ -9,7 +9,8 @@ from models.engines.base import Arrays
 
 
 def sigmoid(x: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(0.5 * x)  # unlike 1 / (1 + exp(-x)), this cannot overflow
+    # Unlike 1 / (1 + exp(-x)), this form cannot overflow.
+    return 0.5 + 0.5 * np.tanh(0.5 * x)
 
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
@@ -30,15 +31,15 @@ class Dense:
 
     def __init__(self, arrays: Arrays, inputs: int) -> None:
         self._layers = []
+        width = inputs
         for i, activation in enumerate(arrays["activations"].tolist()):
-            weights, bias = (
-                arrays[f"{part}_{i}"].astype(np.float64) for part in ("weights", "bias")
-            )
-            if weights.shape != (inputs, len(bias)):
+            weights = arrays[f"weights_{i}"].astype(np.float64)
+            bias = arrays[f"bias_{i}"].astype(np.float64)
+            if weights.shape != (width, len(bias)):
                 raise ValueError(f"layer {i} does not fit the one before it")
-            inputs = len(bias)
+            width = len(bias)
             self._layers.append((weights, bias, ACTIVATIONS[activation]))
-        if inputs != 1:
+        if width != 1:
             raise ValueError("the last layer has more than one unit")
 
     def score(self, x: Floats) -> Floats:

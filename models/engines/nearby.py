@@ -17,17 +17,18 @@ class _Nearby(ABC):
     def __init__(self, arrays: Arrays, inputs: int) -> None:
         self._weights = arrays["weights"].astype(np.float64)
         self._rows = arrays["rows"].reshape(len(self._weights), inputs)
-        self._norms = (self._rows**2).sum(axis=1)
+        self._squared_norms = (self._rows**2).sum(axis=1)
 
     def score(self, x: Floats) -> Floats:
         scores = np.empty(len(x))
-        step = max(1, _DISTANCES_AT_ONCE // len(self._rows))
-        for first in range(0, len(x), step):
-            block = x[first : first + step]
+        rows_at_once = max(1, _DISTANCES_AT_ONCE // len(self._rows))
+        for first in range(0, len(x), rows_at_once):
+            block = x[first : first + rows_at_once]
+            # The squared distance |a - b|² is expanded to |a|² - 2ab + |b|², a matrix product.
             squared = (-2 * block) @ self._rows.T
-            squared += self._norms
+            squared += self._squared_norms
             squared += (block**2).sum(axis=1)[:, None]
-            scores[first : first + step] = self._from_distances(squared)
+            scores[first : first + rows_at_once] = self._from_distances(squared)
         return scores
 
     @abstractmethod
@@ -51,7 +52,8 @@ class RadialSvm(_Nearby):
 
     def __init__(self, arrays: Arrays, inputs: int) -> None:
         super().__init__(arrays, inputs)
-        self._gamma, self._bias = float(arrays["gamma"]), float(arrays["bias"])
+        self._gamma = float(arrays["gamma"])
+        self._bias = float(arrays["bias"])
 
     def _from_distances(self, squared: Floats) -> Floats:
         return sigmoid(np.exp(-self._gamma * squared) @ self._weights + self._bias)

@@ -17,13 +17,20 @@ class Mean:
     def __init__(self, arrays: Arrays, inputs: int) -> None:
         self._members = []
         for i, engine in enumerate(arrays["members"].tolist()):
-            own = {key.partition(".")[2]: a for key, a in arrays.items() if key.startswith(f"{i}.")}
-            self._members.append(ENGINES[engine](own, inputs))
+            prefix = f"{i}."
+            member_arrays = {
+                name.removeprefix(prefix): array
+                for name, array in arrays.items()
+                if name.startswith(prefix)
+            }
+            self._members.append(ENGINES[engine](member_arrays, inputs))
         self.name = " and ".join(sorted({member.name for member in self._members}))
 
     def score(self, x: Floats) -> Floats:
-        first, *others = (member.score(x) for member in self._members)
-        return sum(others, first) / len(self._members)
+        total = self._members[0].score(x)
+        for member in self._members[1:]:
+            total = total + member.score(x)
+        return total / len(self._members)
 
 
 ENGINES: dict[str, Callable[[Arrays, int], Engine]] = {

@@ -29,10 +29,13 @@ class Trees:
         self._values = arrays["value"].astype(np.float64).ravel()
         self._roots = arrays["roots"].astype(np.int32).ravel()
         self._check(inputs)
-        self.name = f"C ({kernel.WALK})" if kernel else "NumPy"
-        self._forest = kernel and kernel.prepare(
-            self._values.tobytes(), self._nodes.tobytes(), self._roots.tobytes(), inputs
-        )
+        self.name = "NumPy"
+        self._forest = None
+        if kernel:
+            self.name = f"C ({kernel.WALK})"
+            self._forest = kernel.prepare(
+                self._values.tobytes(), self._nodes.tobytes(), self._roots.tobytes(), inputs
+            )
 
     def score(self, x: Floats) -> Floats:
         return self.sum_leaves(x) / len(self._roots)
@@ -47,25 +50,29 @@ class Trees:
         return sums
 
     def _walk(self, rows: NDArray[np.float32], sums: Floats) -> None:
-        at = np.tile(self._roots, len(rows))
-        moving = np.arange(len(at))
+        """Takes every row down every tree together, one level at a time."""
+        trees = len(self._roots)
+        # There is one walk for each row and tree, and `reached` holds the node that each is at.
+        reached = np.tile(self._roots, len(rows))
+        moving = np.arange(len(reached))
         while len(moving):
-            node = self._nodes[at[moving]]
-            above = rows[moving // len(self._roots), node["feature"]] > node["threshold"]
-            step = np.where(above, node["children"][:, 1], node["children"][:, 0])
-            moved = step != at[moving]
-            at[moving] = step
-            moving = moving[moved]
-        for leaves in at.reshape(len(rows), len(self._roots)).T:
+            nodes = self._nodes[reached[moving]]
+            is_above = rows[moving // trees, nodes["feature"]] > nodes["threshold"]
+            children = np.where(is_above, nodes["children"][:, 1], nodes["children"][:, 0])
+            has_moved = children != reached[moving]
+            reached[moving] = children
+            moving = moving[has_moved]
+        for leaves in reached.reshape(len(rows), trees).T:
             sums += self._values[leaves]
 
     def _check(self, inputs: int) -> None:
         """The kernel trusts these indices. Children follow their parents, so every walk ends."""
         count = len(self._nodes)
-        own = np.arange(count)[:, None]
-        children, features = self._nodes["children"], self._nodes["feature"]
-        is_leaf = (children == own).all(axis=1)
-        is_branch = ((children > own) & (children < count)).all(axis=1)
+        parents = np.arange(count)[:, None]
+        children = self._nodes["children"]
+        features = self._nodes["feature"]
+        is_leaf = (children == parents).all(axis=1)
+        is_branch = ((children > parents) & (children < count)).all(axis=1)
         if not (is_leaf | is_branch).all() or len(self._values) != count:
             raise ValueError("a tree's child is out of range")
         if not ((features >= 0) & (features < inputs)).all():

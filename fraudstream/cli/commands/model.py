@@ -54,6 +54,6 @@ def import_(
     from model_training.importing.importer import import_model, open_model
 
     original = open_model(file, scaler_file, trusted=trust_pickle)
-    model, agreed = import_model(original, file.stem, describe(data), threshold, destination)
-    log.info("It scores as the original does on %s rows.", f"{agreed:,}")
+    model, rows_verified = import_model(original, file.stem, describe(data), threshold, destination)
+    log.info("It scores as the original does on %s rows.", f"{rows_verified:,}")
     print_card(model)

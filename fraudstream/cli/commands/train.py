@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from model_training.packing import Destination
     from model_training.recipe import Split
 
+_JSON_SPELLINGS = {"None": "null", "True": "true", "False": "false"}
+
 
 @with_file_options
 @with_split
@@ -66,13 +68,13 @@ def train(
     from model_training.recipe import Recipe
     from model_training.thresholds import Rule
 
-    asked = {
+    rule_options = {
         "min-precision": min_precision,
         "alert-rate": alert_rate,
         "review-cost": review_cost,
         "threshold": threshold,
     }
-    rules = [Rule(name, value) for name, value in asked.items() if value is not None]
+    rules = [Rule(name, value) for name, value in rule_options.items() if value is not None]
     if len(rules) > 1:
         raise SetupError(f"Give either --{rules[0].name} or --{rules[1].name}.")
     recipe = Recipe(
@@ -81,7 +83,7 @@ def train(
         sampler=sampler,
         scaler=scaler,
         scaled=tuple(scale.split(",")) if scale else None,
-        params=dict(map(_setting, settings or [])),
+        params=dict(map(_parse_setting, settings or [])),
         rule=rules[0] if rules else Rule(),
         folds=folds,
     )
@@ -99,13 +101,11 @@ def train(
         print_card(trained)
 
 
-def _setting(text: str) -> tuple[str, Any]:
+def _parse_setting(text: str) -> tuple[str, Any]:
     """The value is read as JSON where it is JSON, and as text otherwise."""
     name, equals, value = text.partition("=")
     if not equals:
         raise SetupError(f"--set takes name=value, not {text}.")
     with suppress(ValueError):
-        return name, json.loads(
-            {"None": "null", "True": "true", "False": "false"}.get(value, value)
-        )
+        return name, json.loads(_JSON_SPELLINGS.get(value, value))
     return name, value
