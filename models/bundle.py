@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import zipfile
 from pathlib import Path
 
@@ -15,7 +16,10 @@ from models.engines.registry import ENGINES
 from models.manifest import Manifest, NewerFormatError, StoredManifest, parse_manifest
 from models.model import Model, Scaler
 
+log = logging.getLogger(__name__)
+
 SHIPPED = Path(__file__).with_name("pretrained")
+SHIPPED_PREFIX = "shipped:"
 MANIFEST_FILE = "manifest.json"
 MODEL_FILE = "model.npz"
 PROBES_FILE = "probes.npz"
@@ -23,15 +27,32 @@ PROBE_TOLERANCE = 1e-5
 
 
 def locate(model: str) -> Path:
-    """A shipped name means the shipped bundle; `./forest` means a folder of that name."""
-    shipped = sorted(path.name for path in SHIPPED.iterdir())
-    folder = SHIPPED / model if model in shipped else Path(model)
-    if not (folder / MANIFEST_FILE).is_file():
-        raise SetupError(
-            f"No model at {model}: give the folder that `train` wrote, or one of "
-            f"{', '.join(shipped)}."
-        )
-    return folder
+    """Finds the bundle that a --model means.
+
+    `shipped:forest` is always the shipped bundle. A bare `forest` is too, unless the current
+    folder has a bundle of that name, even a damaged one. Anything else is a path.
+
+    The result is absolute, so that it can never be taken for a shipped name when it is loaded
+    later. Links in it are kept, so that it follows them when they are pointed elsewhere.
+    """
+    shipped_names = sorted(path.name for path in SHIPPED.iterdir())
+    folder = Path(model).absolute()
+    if model.startswith(SHIPPED_PREFIX):
+        name = model.removeprefix(SHIPPED_PREFIX)
+        if name in shipped_names:
+            return SHIPPED / name
+    elif model in shipped_names and not _has_trace_of_bundle(folder):
+        if folder.exists():
+            log.info("%s is not a bundle, so the shipped %s is used.", folder, model)
+        return SHIPPED / model
+    elif (folder / MANIFEST_FILE).is_file():
+        if model in shipped_names:
+            log.info("Using the bundle at %s. The shipped one is shipped:%s.", folder, model)
+        return folder
+    choices = ", ".join(SHIPPED_PREFIX + name for name in shipped_names)
+    raise SetupError(
+        f"No model at {model}: give the folder that `train` wrote, or one of {choices}."
+    )
 
 
 def load(model: str) -> Model:
@@ -57,6 +78,13 @@ def load(model: str) -> Model:
             f"The model at {model} is damaged ({error}): copy it again or retrain it."
         ) from error
     return loaded
+
+
+def _has_trace_of_bundle(path: Path) -> bool:
+    """Whether the path holds any of a bundle's files, or is a link to something that has gone."""
+    if path.is_dir():
+        return any(file.name in (MANIFEST_FILE, MODEL_FILE, PROBES_FILE) for file in path.iterdir())
+    return path.is_symlink() and not path.exists()
 
 
 def _read_arrays(path: Path, manifest: Manifest) -> Arrays:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fraudcore.errors import SetupError
-from models.bundle import MANIFEST_FILE, MODEL_FILE, PROBES_FILE, load
+from models.bundle import MANIFEST_FILE, MODEL_FILE, PROBES_FILE, SHIPPED_PREFIX, load
 from models.engines.base import Arrays
 from models.manifest import Manifest, format_manifest
 from models.model import Model
@@ -16,6 +16,8 @@ from models.model import Model
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
     """Refuses to replace a bundle unasked, and anything that is not a bundle at all."""
+    if str(folder).startswith(SHIPPED_PREFIX):
+        raise SetupError(f"--model {folder} would mean a shipped model: choose another --out.")
     if not folder.exists():
         return
     if folder.is_dir() and not any(folder.iterdir()):

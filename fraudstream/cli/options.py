@@ -12,10 +12,12 @@ from typer import Argument, BadParameter, Option
 
 from fraudcore.kafka.settings import DEFAULT_BROKER, DEFAULT_PREFIX, Kafka, configure
 
-DEFAULT_MODEL = "forest"
+DEFAULT_MODEL = "shipped:forest"
 DATA_HELP = "A transaction file: CSV (plain, .zip or .gz) or Parquet."
 DataArgument = Annotated[Path, Argument(help=DATA_HELP)]
-ModelOption = Annotated[str, Option(help="A bundle's folder, or the name of a shipped model.")]
+ModelOption = Annotated[
+    str, Option(help="A bundle's folder, or shipped:forest, shipped:dnn or shipped:ensemble.")
+]
 GroupOption = Annotated[
     str | None, Option(help="The workers' consumer group.", show_default="PREFIXworkers")
 ]
