@@ -1,8 +1,10 @@
 """Finds and opens a bundle: a folder with manifest.json and .npz arrays, and no pickle or code."""
 
+import glob
 import hashlib
 import io
 import logging
+import os
 import zipfile
 from pathlib import Path
 
@@ -20,6 +22,8 @@ log = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).with_name("pretrained")
 SHIPPED_PREFIX = "shipped:"
+SET_ASIDE_MARK = ".replaced-"
+"""While it is being overwritten, a bundle may be renamed to its name, this mark and a token."""
 MANIFEST_FILE = "manifest.json"
 MODEL_FILE = "model.npz"
 PROBES_FILE = "probes.npz"
@@ -36,20 +40,27 @@ def locate(model: str) -> Path:
     later. Links in it are kept, so that it follows them when they are pointed elsewhere.
     """
     shipped_names = sorted(path.name for path in SHIPPED.iterdir())
-    folder = Path(model).absolute()
+    choices = ", ".join(SHIPPED_PREFIX + name for name in shipped_names)
     if model.startswith(SHIPPED_PREFIX):
         name = model.removeprefix(SHIPPED_PREFIX)
-        if name in shipped_names:
-            return SHIPPED / name
-    elif model in shipped_names and not _has_trace_of_bundle(folder):
-        if folder.exists():
-            log.info("%s is not a bundle, so the shipped %s is used.", folder, model)
-        return SHIPPED / model
-    elif (folder / MANIFEST_FILE).is_file():
+        if name not in shipped_names:
+            raise SetupError(f"No model at {model}: the shipped ones are {choices}.")
+        return SHIPPED / name
+
+    folder = Path(model).absolute()
+    if (folder / MANIFEST_FILE).is_file():
         if model in shipped_names:
             log.info("Using the bundle at %s. The shipped one is shipped:%s.", folder, model)
         return folder
-    choices = ", ".join(SHIPPED_PREFIX + name for name in shipped_names)
+    if set_aside := _find_set_aside(folder):
+        raise SetupError(
+            f"No model at {model}: an --overwrite was cut short, and left the old bundle at "
+            f"{set_aside}. Rename it back, or train again."
+        )
+    if model in shipped_names and not _has_trace_of_bundle(folder):
+        if folder.exists():
+            log.info("%s is not a bundle, so the shipped %s is used.", folder, model)
+        return SHIPPED / model
     raise SetupError(
         f"No model at {model}: give the folder that `train` wrote, or one of {choices}."
     )
@@ -78,6 +89,13 @@ def load(model: str) -> Model:
             f"The model at {model} is damaged ({error}): copy it again or retrain it."
         ) from error
     return loaded
+
+
+def _find_set_aside(folder: Path) -> Path | None:
+    # Unlike Path.resolve, realpath does not raise on a loop of links.
+    target = Path(os.path.realpath(folder))
+    pattern = glob.escape(target.name + SET_ASIDE_MARK) + "*"
+    return next(target.parent.glob(pattern), None)
 
 
 def _has_trace_of_bundle(path: Path) -> bool:

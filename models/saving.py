@@ -1,6 +1,8 @@
-"""Writes a bundle, so that its folder never holds half of one."""
+"""Writes a bundle, so that a whole one survives whenever the writing is cut short."""
 
+import ctypes
 import hashlib
+import secrets
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -8,10 +10,22 @@ from pathlib import Path
 import numpy as np
 
 from fraudcore.errors import SetupError
-from models.bundle import MANIFEST_FILE, MODEL_FILE, PROBES_FILE, SHIPPED_PREFIX, load
+from models.bundle import (
+    MANIFEST_FILE,
+    MODEL_FILE,
+    PROBES_FILE,
+    SET_ASIDE_MARK,
+    SHIPPED_PREFIX,
+    load,
+)
 from models.engines.base import Arrays
 from models.manifest import Manifest, format_manifest
 from models.model import Model
+
+# These are from Linux's fcntl.h and stdio.h, and from macOS's stdio.h.
+_AT_FDCWD = -100
+_RENAME_EXCHANGE = 2
+_RENAME_SWAP = 2
 
 
 def check_destination(folder: Path, *, overwrite: bool) -> None:
@@ -39,10 +53,40 @@ def save(
         draft = Path(scratch, "new")
         _write(draft, manifest, arrays, probes)
         model = load(str(draft))
-        if folder.exists():
-            folder.rename(Path(scratch, "old"))
-        draft.rename(folder)
+        if not folder.exists():
+            draft.rename(folder)
+        elif not _exchange(draft, folder):
+            _replace_in_steps(draft, folder)
     return model
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two folders in one atomic step, and returns whether the system could do so.
+
+    Python has no call for it. Some file systems, such as NFS, cannot do it at all.
+    """
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "renameat2"):
+        status = libc.renameat2(_AT_FDCWD, bytes(first), _AT_FDCWD, bytes(second), _RENAME_EXCHANGE)
+    elif hasattr(libc, "renamex_np"):
+        status = libc.renamex_np(bytes(first), bytes(second), _RENAME_SWAP)
+    else:
+        return False
+    return bool(status == 0)
+
+
+def _replace_in_steps(draft: Path, folder: Path) -> None:
+    """Sets the old bundle aside where nothing deletes it, until the new one is in place."""
+    set_aside = folder.with_name(folder.name + SET_ASIDE_MARK + secrets.token_hex(4))
+    try:
+        folder.rename(set_aside)
+        draft.rename(folder)
+    except BaseException:
+        if not folder.exists():
+            set_aside.rename(folder)
+        raise
+    # The old bundle is deleted with the draft's scratch folder, so half of it is never left here.
+    set_aside.rename(draft)
 
 
 def _holds_only_a_bundle(folder: Path) -> bool:
