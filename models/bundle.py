@@ -5,10 +5,13 @@ import hashlib
 import io
 import logging
 import os
-import zipfile
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
@@ -28,6 +31,7 @@ MANIFEST_FILE = "manifest.json"
 MODEL_FILE = "model.npz"
 PROBES_FILE = "probes.npz"
 PROBE_TOLERANCE = 1e-5
+_LONGEST_CAUSE = 200
 
 
 def locate(model: str) -> Path:
@@ -69,26 +73,33 @@ def locate(model: str) -> Path:
 def load(model: str) -> Model:
     """Opens a bundle, and proves on its probe rows that it scores here as it did in training."""
     folder = locate(model)
-    try:
+    with _refusing_damage(model, MANIFEST_FILE):
         stored = parse_manifest((folder / MANIFEST_FILE).read_bytes())
+    with _refusing_damage(model, MODEL_FILE):
         arrays = _read_arrays(folder / MODEL_FILE, stored.manifest)
-        probes = _read_arrays(folder / PROBES_FILE, stored.manifest)
         loaded = _assemble(stored, arrays)
+    with _refusing_damage(model, PROBES_FILE):
+        probes = _read_arrays(folder / PROBES_FILE, stored.manifest)
         _check_probes(loaded, probes)
+    return loaded
+
+
+@contextmanager
+def _refusing_damage(model: str, file_name: str) -> Iterator[None]:
+    """Turns whatever goes wrong with one of a bundle's files into a line that names it."""
+    try:
+        # Wrong arrays fail the probes, so NumPy's warnings about them would only add lines.
+        with np.errstate(all="ignore"):
+            yield
     except NewerFormatError:
         raise SetupError(f"The model at {model} has a newer format: upgrade fraudstream.") from None
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        zipfile.BadZipFile,
-    ) as error:
+    except Exception as error:
+        # On malformed input, zipfile, zlib and NumPy raise errors of nearly every class.
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        cause = textwrap.shorten(cause, _LONGEST_CAUSE)
         raise SetupError(
-            f"The model at {model} is damaged ({error}): copy it again or retrain it."
+            f"The model at {model} is damaged ({file_name}: {cause}): copy it again or retrain it."
         ) from error
-    return loaded
 
 
 def _find_set_aside(folder: Path) -> Path | None:
@@ -107,9 +118,9 @@ def _has_trace_of_bundle(path: Path) -> bool:
 
 def _read_arrays(path: Path, manifest: Manifest) -> Arrays:
     content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != manifest.files[path.name]:
-        raise ValueError(f"{path.name} does not match its checksum")
-    with np.load(io.BytesIO(content), allow_pickle=False) as archive:
+    if hashlib.sha256(content).hexdigest() != manifest.files.get(path.name):
+        raise ValueError("it does not match its checksum")
+    with NpzFile(io.BytesIO(content), allow_pickle=False) as archive:
         # Arrays keep the byte order of the machine that wrote them, and C code needs this one's.
         return {
             name: array.astype(array.dtype.newbyteorder("=")) for name, array in archive.items()
@@ -120,13 +131,18 @@ def _assemble(stored: StoredManifest, arrays: Arrays) -> Model:
     manifest = stored.manifest
     usual = np.array([feature.usual for feature in manifest.features])
     encoder = Encoder(_schema(manifest), usual)
+    inputs = len(encoder.inputs)
     scaling = manifest.scaler
+    if len(scaling.center) != inputs or len(scaling.scale) != inputs:
+        raise ValueError(f"it takes {inputs} inputs, and the manifest's scaler does not")
+    if manifest.engine not in ENGINES:
+        raise ValueError(f"its engine, {manifest.engine}, is unknown")
     return Model(
         name=manifest.name,
         hash=stored.sha256[:16],
         encoder=encoder,
         scaler=Scaler(scaling.kind, np.array(scaling.center), np.array(scaling.scale)),
-        engine=ENGINES[manifest.engine](arrays, len(encoder.inputs)),
+        engine=ENGINES[manifest.engine](arrays, inputs),
         threshold=manifest.threshold.value,
         last_training_time=manifest.data.last_training_time,
         manifest=manifest,
@@ -152,6 +168,9 @@ def _schema(manifest: Manifest) -> Schema:
 
 
 def _check_probes(model: Model, probes: Arrays) -> None:
-    gaps = np.abs(model.score(probes["rows"]) - probes["scores"])
+    rows, expected = probes["rows"], probes["scores"]
+    if not len(rows) or expected.shape != (len(rows),):
+        raise ValueError("it needs some probe rows, and one score for each")
+    gaps = np.abs(model.score(rows) - expected)
     if not (gaps <= PROBE_TOLERANCE).all():
         raise ValueError("its probe rows score differently than they did in training")

@@ -8,7 +8,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from pydantic import TypeAdapter
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 
 FORMAT_VERSION = 1
 
@@ -105,6 +105,14 @@ class Feature:
     shares: tuple[float, ...]
     """The share of the training rows in the bin that ends at each edge, and beyond the last."""
 
+    def __post_init__(self) -> None:
+        if (self.type == "category") != (self.categories is not None):
+            raise ValueError("its type and its categories disagree")
+        if list(self.edges) != sorted(self.edges):
+            raise ValueError("its edges are out of order")
+        if len(self.shares) != len(self.edges) + 1:
+            raise ValueError("it needs one share for each bin")
+
 
 @dataclass(frozen=True)
 class Scaling:
@@ -112,7 +120,12 @@ class Scaling:
     center: tuple[float, ...]
     scale: tuple[float, ...]
 
+    def __post_init__(self) -> None:
+        if 0 in self.scale:
+            raise ValueError("a scale is 0")
 
+
+@with_config(ConfigDict(strict=True, allow_inf_nan=False))
 @dataclass(frozen=True)
 class Manifest:
     name: str
@@ -131,6 +144,10 @@ class Manifest:
     files: dict[str, str] = field(default_factory=dict)
     """The checksum of each file of arrays. It is filled in when the bundle is saved."""
 
+    def __post_init__(self) -> None:
+        if not self.features:
+            raise ValueError("it has no features")
+
 
 @dataclass(frozen=True)
 class StoredManifest:
@@ -147,14 +164,20 @@ _MANIFEST_READER = TypeAdapter(Manifest)
 
 
 def parse_manifest(content: bytes) -> StoredManifest:
-    document = json.loads(content)
-    if document["format_version"] > FORMAT_VERSION:
-        raise NewerFormatError
-    sha256 = _checksum(document)
-    if document["sha256"] != sha256:
-        raise ValueError("manifest.json does not match its checksum")
-    text = json.dumps(document)
-    return StoredManifest(_MANIFEST_READER.validate_json(text, strict=True), sha256, text)
+    """Raises NewerFormatError, or a ValueError that says in one line what is wrong."""
+    try:
+        document = json.loads(content)
+        sha256 = _check_version_and_checksum(document)
+        text = json.dumps(document)
+        manifest = _MANIFEST_READER.validate_json(text)
+    except RecursionError:
+        raise ValueError("it is nested past the recursion limit") from None
+    except ValidationError as error:
+        first_fault = error.errors()[0]
+        place = ".".join(str(key) for key in first_fault["loc"])
+        message = first_fault["msg"]
+        raise ValueError(f"{place}: {message}" if place else message) from None
+    return StoredManifest(manifest, sha256, text)
 
 
 def format_manifest(manifest: Manifest) -> str:
@@ -169,6 +192,18 @@ def format_manifest(manifest: Manifest) -> str:
             del feature["optional"]
     document["sha256"] = _checksum(document)
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def _check_version_and_checksum(document: Any) -> str:
+    """Returns the checksum. The version comes first, as a later format may differ in any way."""
+    if not isinstance(document, dict) or not isinstance(document.get("format_version"), int):
+        raise ValueError("it has no format_version")
+    if document["format_version"] > FORMAT_VERSION:
+        raise NewerFormatError
+    sha256 = _checksum(document)
+    if document.get("sha256") != sha256:
+        raise ValueError("it does not match its checksum")
+    return sha256
 
 
 def _checksum(document: dict[str, Any]) -> str:
