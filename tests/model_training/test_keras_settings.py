@@ -15,6 +15,7 @@ from tests.support.processes import run
 
 @pytest.fixture
 def data(table, tmp_path):
+    """A few rows are enough to tell two bundles apart."""
     table[:600].to_csv(tmp_path / "rows.csv", index=False)
     return tmp_path / "rows.csv"
 

@@ -13,6 +13,7 @@ from model_training.thresholds import Rule, given_threshold
 from model_training.train import learn
 from models import bundle
 from models.manifest import TrainingData
+from tests.models.kaggle_rows import SCHEMA, read_kaggle
 
 QUICK = {
     "dnn": {"epochs": 8},
@@ -33,11 +34,20 @@ def packed(pipeline, rows, folder):
     )
 
 
+@pytest.fixture(scope="module")
+def schema(data):
+    return survey(DataFile(data))
+
+
+@pytest.fixture(scope="module")
+def rows(data, schema):
+    return read_all(DataFile(data), schema)
+
+
 @pytest.fixture(scope="module", params=KINDS)
-def trained(request, scored, tmp_path_factory):
-    schema = survey(DataFile(scored.path))
+def trained(request, schema, rows, tmp_path_factory):
     recipe = Recipe(request.param, params=QUICK.get(request.param, {}), folds=1)
-    training, test = recipe.split.apply(read_all(DataFile(scored.path), schema))
+    training, test = recipe.split.apply(rows)
     pipeline, _ = learn(training, schema, recipe)
     return pipeline, packed(pipeline, training, tmp_path_factory.mktemp("m")), test
 
@@ -76,32 +86,28 @@ def test_the_largest_values_give_a_finite_score(trained):
     ],
 )
 def test_other_test_rows_change_nothing_that_was_learned(
-    table, tmp_path, kind, sampler, scaler, split
+    table, data, schema, rows, tmp_path, kind, sampler, scaler, split
 ):
-    recipe = Recipe(kind, Split(split), sampler, scaler, params=QUICK.get(kind, {}), folds=2)
-    table.to_csv(tmp_path / "a.csv", index=False)
-    schema = survey(DataFile(tmp_path / "a.csv"))
-    _, test = recipe.split.apply(read_all(DataFile(tmp_path / "a.csv"), schema))
+    # scikit-learn finds the edge of each bin slowly when rows have weights.
+    params = {"max_bins": 16} if kind == "boosting" else QUICK.get(kind, {})
+    recipe = Recipe(kind, Split(split), sampler, scaler, params=params, folds=2)
+    _, test = recipe.split.apply(rows)
     changed = table.copy()
     changed.loc[test.numbers, list(schema.features)] *= -7
     changed.loc[test.numbers, "Class"] = 1 - changed.Class
     changed.to_csv(tmp_path / "b.csv", index=False)
-    a, b = (
-        train_bundle(
-            DataFile(tmp_path / f"{name}.csv"), recipe, Destination(tmp_path / name)
-        ).manifest
-        for name in "ab"
-    )
+    a = train_bundle(DataFile(data), recipe, Destination(tmp_path / "a")).manifest
+    b = train_bundle(DataFile(tmp_path / "b.csv"), recipe, Destination(tmp_path / "b")).manifest
     assert a.test != b.test
     for learned in ("files", "scaler", "threshold", "features"):
         assert getattr(a, learned) == getattr(b, learned)
 
 
 def test_a_forest_agrees_with_scikit_learn_on_every_real_row(kaggle, tmp_path):
-    schema = survey(DataFile(kaggle))
-    rows = read_all(DataFile(kaggle), schema)
+    assert survey(DataFile(kaggle)) == SCHEMA
+    rows = read_kaggle(kaggle)
     recipe = Recipe("forest", params={"n_estimators": 10}, rule=Rule("threshold", 0.5))
-    pipeline, _ = learn(recipe.split.apply(rows)[0], schema, recipe)
+    pipeline, _ = learn(recipe.split.apply(rows)[0], SCHEMA, recipe)
     scores = packed(pipeline, rows, tmp_path).score(rows.features)
     assert len(scores) == 284_807
     assert np.abs(scores - pipeline.predict(rows.features)).max() < 1e-12
@@ -115,6 +121,7 @@ def test_the_shipped_network_agrees_with_keras_on_every_real_row(kaggle):
     for i, activation in enumerate(stored["activations"].tolist()):
         network.add(keras.layers.Dense(len(stored[f"bias_{i}"]), activation=activation))
         network.layers[-1].set_weights([stored[f"weights_{i}"], stored[f"bias_{i}"]])
-    x = read_all(DataFile(kaggle), model.schema).features
+    assert model.schema == SCHEMA
+    x = read_kaggle(kaggle).features
     expected = network((x - model.scaler.center) / model.scaler.scale).numpy()[:, 0]
     assert np.abs(model.score(x) - expected).max() < 1e-5

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 
 from fraudcore.errors import SetupError
-from fraudcore.files.file import DataFile
-from fraudcore.files.rows import read_all
 from models import bundle
 from models.manifest import format_manifest
 from models.saving import save
+from tests.models.kaggle_rows import SCHEMA, read_kaggle
 from tests.support.processes import ROOT
 
 
@@ -80,7 +79,8 @@ def test_a_shipped_model_does_on_the_held_out_rows_what_its_card_says(kaggle, na
     from sklearn.metrics import average_precision_score
 
     model = bundle.load(name)
-    rows = read_all(DataFile(kaggle), model.schema)
+    assert model.schema == SCHEMA
+    rows = read_kaggle(kaggle)
     held_out = rows[rows.times > model.last_training_time]
     assert (len(held_out), held_out.frauds.sum()) == (56_962, 75)
     scores = model.score(held_out.features)

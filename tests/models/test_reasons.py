@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from fraudcore.files.file import DataFile
 from model_training.packing import Destination, train_bundle
@@ -28,10 +29,10 @@ def test_the_planted_drivers_come_first(kind, tmp_path):
     table.assign(Time=table.index, Amount=1, Class=is_fraud * 1).to_csv(
         tmp_path / "t.csv", index=False
     )
-    to = Destination(tmp_path / "model", keep_rows=True)
-    model = train_bundle(
-        DataFile(tmp_path / "t.csv", ignore=("Amount",)), Recipe(kind, folds=1), to
-    )
+    data = DataFile(tmp_path / "t.csv", ignore=("Amount",))
+    destination = Destination(tmp_path / "model", keep_rows=True)
+    with threadpool_limits(1):  # On a table this small, boosting's threads mostly wait.
+        model = train_bundle(data, Recipe(kind, folds=1), destination)
     by_a, by_both = contributions(model, np.array([[2.5, 0, 0, 1, -1], [0, -1.6, -1.6, 1, -1]]))
     assert by_a[0] > 0.5 > 2 * np.abs(by_a[1:]).max()
     assert by_both[1:3].min() > 0.25 > np.abs(by_both[[0, 3, 4]]).max()

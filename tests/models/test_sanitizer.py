@@ -17,7 +17,9 @@ def test_the_c_codes_tests_pass_under_address_sanitizer(tmp_path):
         run(*options, kernel, "-o", kernel.with_suffix(".so"), command=compiler)
     env = {
         "LD_PRELOAD": run("-print-file-name=libasan.so", command=compiler).stdout.strip(),
-        "ASAN_OPTIONS": "detect_leaks=0",  # the interpreter keeps much until it exits
+        # The interpreter keeps much until it exits. Recording the stack of every allocation
+        # would find no more faults, and takes much of the time.
+        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0",
         "PYTHONMALLOC": "malloc",  # so that Python's own allocations are watched too
         "PYTHONPATH": str(tmp_path),
     }
