@@ -42,3 +42,10 @@ def test_a_model_that_keeps_training_rows_needs_its_flag(data, tmp_path, command
     card = command(*train, "svm", "--set", "kernel=linear", "--set", "max_rows=500")
     assert "Fitted to 500 of 2,400 rows" in card
     assert "alerts per 100,000" in card
+
+
+@pytest.mark.parametrize("value", ["Infinity", "1e999", "[" * 5000], ids=lambda value: value[:8])
+def test_a_setting_that_no_manifest_can_hold_is_refused(data, tmp_path, command, value):
+    options = ["--model", "svm", "--keep-training-rows", "--threshold", 0.5]
+    with pytest.raises(SetupError, match="--set max_rows"):
+        command("train", data, *options, "--set", f"max_rows={value}", "--out", tmp_path / "m")

@@ -1,5 +1,4 @@
 import json
-from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -106,6 +105,13 @@ def _parse_setting(text: str) -> tuple[str, Any]:
     name, equals, value = text.partition("=")
     if not equals:
         raise SetupError(f"--set takes name=value, not {text}.")
-    with suppress(ValueError):
-        return name, json.loads(_JSON_SPELLINGS.get(value, value))
-    return name, value
+    try:
+        parsed = json.loads(_JSON_SPELLINGS.get(value, value))
+        json.dumps(parsed, allow_nan=False)  # The bundle's manifest has to hold it.
+    except json.JSONDecodeError:
+        return name, value
+    except (ValueError, RecursionError):
+        raise SetupError(
+            f"--set {name} cannot be stored in a bundle: give a finite number, text, or a list."
+        ) from None
+    return name, parsed
