@@ -53,6 +53,9 @@ def java():
 
 @pytest.fixture(scope="session")
 def broker(java, tmp_path_factory):
+    if address := os.environ.get("TEST_BROKER"):
+        yield address
+        return
     port = free_port()
     with Running("broker", "--port", port, "--dir", tmp_path_factory.mktemp("kafka")) as running:
         running.until("Kafka is ready", timeout_s=120)
