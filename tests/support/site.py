@@ -159,6 +159,7 @@ class Site(ExitStack):
     def delete(self, topic):
         [deleted] = self.admin.delete_topics([self.prefix + topic]).values()
         deleted.result()
+        wait_for(lambda: not self.partitions(topic))
 
     def delete_before(self, offset, topic="transactions"):
         place = TopicPartition(self.prefix + topic, 0, offset)
