@@ -1,4 +1,4 @@
-"""The four contests. In each, the contenders take turns, round after round."""
+"""There are four contests. In each, the contenders take turns, round after round."""
 
 import json
 import os
@@ -19,10 +19,10 @@ from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
 from fraudstream import children
-from fraudstream.bench.load_test import RECORD_BYTES
+from fraudstream.bench.load_test import RECORD_BYTES, alerted_ids
 from fraudstream.scratch import scratch_topics
 from producer.feed import Feed
-from producer.load.drain import Drain, audit, fill, watch
+from producer.load.drain import Drain, audit, fill_backlog, sample_usage
 from producer.load.latency import measure_latency
 
 Figures = dict[str, float]
@@ -53,17 +53,16 @@ class Contests:
     def drain(self) -> Results:
         names = [*OUR_VARIANTS, "textbook Faust", "Quix Streams", "ONNX loop", "bare loop"]
         with scratch_topics(self.kafka, "peers", self.backlog * RECORD_BYTES) as cluster:
-            backlog = len(fill(cluster, self.feed, self.backlog))
+            backlog = len(fill_backlog(cluster, self.feed, self.backlog))
             (self.folder / "backlog").write_text(str(backlog))
-            alerts = cluster.kafka.topics.alerts
-            self._drain(cluster, OURS, backlog, set())  # warms the broker; gives the alerts due
-            with Reader(cluster, alerts, Start()) as reader:
-                due = {alert.key() for records in reader.backlog() for alert in records}
+            # An untimed first run warms the broker up, and shows which alerts to expect.
+            self._drain(cluster, OURS, backlog, set())
+            our_alerts = alerted_ids(cluster)
             for name in self._turns(names):
-                expected = {b"first", b"last"} if name == "bare loop" else due
+                expected = {b"first", b"last"} if name == "bare loop" else our_alerts
                 run = self._drain(cluster, name, backlog, expected)
-                if run.accounts.missing or run.accounts.duplicated:
-                    sys.exit(f"{name} raised other alerts than {OURS}: {run.accounts}")
+                if run.delivery.missing or run.delivery.duplicated:
+                    sys.exit(f"{name} raised other alerts than {OURS}: {run.delivery}")
                 yield name, {"per_s": run.per_s, "cpu_us": run.cpu_us, "peak_mb": run.peak_mb}
 
     def latency(self) -> Results:
@@ -73,43 +72,52 @@ class Contests:
                 with self._running(cluster, name, options) as (group, _):
                     while not cluster.members(group):
                         time.sleep(0.1)
-                    time.sleep(1)  # to find the topic's end
-                    timing = {"warm_up_s": 3, "duration_s": 7}
-                    run = measure_latency(cluster, self.feed, 10_000, check=lambda: None, **timing)
-                if run.accounts.missing:
-                    sys.exit(f"{name} lost records: {run.accounts}")
+                    time.sleep(1)  # The contender needs a moment to find the topic's end.
+                    run = measure_latency(
+                        cluster, self.feed, 10_000, warm_up_s=3, duration_s=7, check=lambda: None
+                    )
+                if run.delivery.missing:
+                    sys.exit(f"{name} lost records: {run.delivery}")
                 yield name, {f"{point}_ms": value for point, value in run.latency_ms.items()}
 
     def replay(self) -> Results:
-        parts = (chunk.transactions("0123456789ab-", slice(None)) for chunk in self.feed)
-        messages = [pair for keys, values in parts for pair in zip(keys, values, strict=True)]
+        messages: list[tuple[bytes, bytes]] = []
+        for chunk in self.feed:
+            keys, values = chunk.transactions("0123456789ab-", slice(None))
+            messages.extend(zip(keys, values, strict=True))
         (self.folder / "messages.pickle").write_bytes(pickle.dumps(messages))
         with scratch_topics(self.kafka, "peers") as cluster:
             for name in self._turns([OURS, "ready-made bytes"]):
                 started = time.monotonic()
                 if name == OURS:
                     rows = str(self.data or "--synthetic")
-                    said = _run([*_ours(cluster, "replay"), rows, "--rate", "max"]).stderr
-                    sending_s = float(re.findall(r"rows in ([\d.]+) s", said)[0])
+                    command = _our_command(cluster, "replay", rows, "--rate", "max")
+                    log = _run(command).stderr
+                    sending_s = float(re.findall(r"rows in ([\d.]+) s", log)[0])
                 else:
-                    sending_s = float(_run(self._peer(cluster, name, "none")).stdout)
+                    command = self._peer_command(cluster, name, group="none")
+                    sending_s = float(_run(command).stdout)
                 whole_s = time.monotonic() - started
                 yield name, {"per_s": len(messages) / sending_s, "whole_command_s": whole_s}
 
     def kernel(self) -> Results:
-        command = [*peer_command("kernels", "kernels.py"), str(self.folder), str(self.rounds)]
-        timed = json.loads(_run(command, PYTHONPATH=str(Path(__file__).parents[1])).stdout)
-        for name in timed["1"]:
-            yield name, {f"us_at_{size}": figures[name] for size, figures in timed.items()}
+        command = peer_command("kernels", "kernels.py")
+        command += [str(self.folder), str(self.rounds)]
+        repository = Path(__file__).parents[1]
+        output = _run(command, PYTHONPATH=str(repository)).stdout
+        by_batch_size = json.loads(output)
+        for name in by_batch_size["1"]:
+            yield name, {f"us_at_{size}": times[name] for size, times in by_batch_size.items()}
 
     def _turns(self, names: list[str]) -> list[str]:
-        return [name for name in names if name not in self.skipped] * self.rounds
+        one_round = [name for name in names if name not in self.skipped]
+        return one_round * self.rounds
 
-    def _drain(self, cluster: Cluster, name: str, backlog: int, due: set[bytes]) -> Drain:
+    def _drain(self, cluster: Cluster, name: str, backlog: int, expected: set[bytes]) -> Drain:
         with Reader(cluster, cluster.kafka.topics.alerts, Start(last=0), fixed=True) as alerts:
             with self._running(cluster, name, []) as (group, process):
-                usage = watch(cluster, group, [process.pid], backlog, lambda: None)
-            return audit(alerts, due, backlog, usage)
+                usage = sample_usage(cluster, group, [process.pid], backlog, lambda: None)
+            return audit(alerts, expected, backlog, usage)
 
     @contextmanager
     def _running(
@@ -117,24 +125,27 @@ class Contests:
     ) -> Iterator[tuple[str, children.Process]]:
         group = cluster.kafka.topics.prefix + secrets.token_hex(4)
         if name in OUR_VARIANTS:
-            ours = [*_ours(cluster, "worker"), "--group", group, *OUR_VARIANTS[name], *our_options]
-            process = children.spawn(ours, stderr=subprocess.DEVNULL)
+            command = _our_command(cluster, "worker", "--group", group)
+            command += OUR_VARIANTS[name] + our_options
+            process = children.spawn(command, stderr=subprocess.DEVNULL)
         else:
-            peer = self._peer(cluster, name, group)
-            process = children.spawn(peer, stdout=subprocess.DEVNULL, cwd=self.folder)
+            command = self._peer_command(cluster, name, group)
+            process = children.spawn(command, stdout=subprocess.DEVNULL, cwd=self.folder)
         try:
             yield group, process
         finally:
             children.stop(process)
 
-    def _peer(self, cluster: Cluster, name: str, group: str) -> list[str]:
-        where = [cluster.kafka.broker, cluster.kafka.topics.prefix, group, str(self.folder)]
-        return [*peer_command(*PEERS[name]), *where]
+    def _peer_command(self, cluster: Cluster, name: str, group: str) -> list[str]:
+        environment, script = PEERS[name]
+        arguments = [cluster.kafka.broker, cluster.kafka.topics.prefix, group, str(self.folder)]
+        return peer_command(environment, script) + arguments
 
 
-def _ours(cluster: Cluster, command: str) -> list[str]:
-    where = ["--broker", cluster.kafka.broker, "--topic-prefix", cluster.kafka.topics.prefix]
-    return [sys.executable, "-m", "fraudstream", command, *where]
+def _our_command(cluster: Cluster, *arguments: str) -> list[str]:
+    command = [sys.executable, "-m", "fraudstream", *arguments]
+    command += ["--broker", cluster.kafka.broker, "--topic-prefix", cluster.kafka.topics.prefix]
+    return command
 
 
 def _run(command: list[str], **env: str) -> subprocess.CompletedProcess[str]:

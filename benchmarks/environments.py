@@ -12,8 +12,11 @@ PEERS = Path(__file__).with_name("peers")
 
 
 def peer_command(environment: str, script: str) -> list[str]:
-    packages = tomllib.loads((PEERS / "environments.toml").read_text())[environment]
-    digest = hashlib.sha256(repr((sys.version, packages)).encode()).hexdigest()[:8]
+    environments = tomllib.loads((PEERS / "environments.toml").read_text())
+    packages = environments[environment]
+    # Another Python or another list of packages gets a folder of its own.
+    contents = repr((sys.version, packages))
+    digest = hashlib.sha256(contents.encode()).hexdigest()[:8]
     folder = cache_folder() / "peers" / f"{environment}-{digest}"
     if not (folder / "complete").exists():
         print(f"Installing the {environment} environment.", file=sys.stderr)

@@ -36,18 +36,28 @@ def main() -> None:
     parser.add_argument("--skip", action="append", default=[], help="a contender's name")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--backlog", type=int, default=500_000)
-    asked = parser.parse_args()
-    for peer in PEERS.values():
-        peer_command(*peer)  # no installing while something is being timed
-    print(f"Rows: {asked.data or 'synthetic'}. Medians of {asked.rounds}, with their ranges.")
-    with tempfile.TemporaryDirectory() as scratch, Feed(asked.data, load("forest")) as feed:
-        convert_forest(asked.data, Path(scratch))
-        with scratch_kafka(warmed_up=True) as node:  # by the drains, before latency is timed
-            sizes = (asked.rounds, asked.backlog, asked.skip)
-            contests = Contests(Kafka(node.address), feed, asked.data, Path(scratch), *sizes)
-            for contest in asked.only or CONTESTS:
+    options = parser.parse_args()
+    # Every peer is installed now, so that no installation runs while something is being timed.
+    for environment, script in PEERS.values():
+        peer_command(environment, script)
+    print(f"Rows: {options.data or 'synthetic'}. Medians of {options.rounds}, with their ranges.")
+    with tempfile.TemporaryDirectory() as scratch, Feed(options.data, load("forest")) as feed:
+        convert_forest(options.data, Path(scratch))
+        # The drains warm the broker up before any latency is timed.
+        with scratch_kafka(warmed_up=True) as node:
+            contests = Contests(
+                kafka=Kafka(node.address),
+                feed=feed,
+                data=options.data,
+                folder=Path(scratch),
+                rounds=options.rounds,
+                backlog=options.backlog,
+                skipped=options.skip,
+            )
+            for contest in options.only or CONTESTS:
+                run_contest = getattr(contests, contest)
                 runs = defaultdict(list)
-                for name, figures in getattr(contests, contest)():
+                for name, figures in run_contest():
                     print(f"  {contest}, {name}: {figures}", file=sys.stderr)
                     runs[name].append(figures)
                 report(contest, runs)
@@ -58,15 +68,17 @@ def convert_forest(data: DataFile | None, folder: Path) -> None:
     chunks = read_chunks(data, model.schema) if data else generate(model.schema, KERNEL_ROWS)
     features = Rows.join(list(chunks)).features[-KERNEL_ROWS:]
     np.save(folder / "rows.npy", model.scaler.apply(features).astype(np.float32))
-    subprocess.run([*peer_command("kernels", "convert.py"), locate("forest"), folder], check=True)
+    command = peer_command("kernels", "convert.py")
+    command += [str(locate("forest")), str(folder)]
+    subprocess.run(command, check=True)
 
 
 def report(contest: str, runs: dict[str, list[Figures]]) -> None:
     print(f"\n{contest}")
     for figure in runs[OURS][0]:
         ours = statistics.median(run[figure] for run in runs[OURS])
-        for name, own in runs.items():
-            values = [run[figure] for run in own]
+        for name, contender_runs in runs.items():
+            values = [run[figure] for run in contender_runs]
             median = statistics.median(values)
             spread = f"({min(values):,.2f} to {max(values):,.2f})"
             line = f"  {figure:<16}{name:<27}{median:>12,.2f} {spread:<30}"

@@ -1,4 +1,4 @@
-"""Rows to messages, short of their ids, which can differ with every run and lap."""
+"""Turns rows into messages, all but the prefix of each id, which differs with every run and lap."""
 
 import math
 from collections.abc import Sequence
@@ -13,58 +13,102 @@ from fraudcore.contract.schema import Floats, Rows, Schema
 
 
 @dataclass(frozen=True)
-class Encoded:
+class Fraud:
+    position: int
+    """This is the row's index in its chunk."""
+    amount: float | None
+    time: float | str | None
+
+
+@dataclass(frozen=True)
+class EncodedChunk:
+    """A row's message is `head`, then the prefix of its id, then the row's entry in `tails`."""
+
     ids: list[bytes]
-    """The file's own, or row numbers."""
+    """These are the file's own ids, or row numbers if it has none."""
     times: Floats
-    opening: bytes
+    head: bytes
     tails: list[bytes]
-    """A message is `opening`, the id's prefix, and its tail."""
-    frauds: dict[int, tuple[float | None, float | str | None]]
-    """Amount and time, by position."""
+    frauds: list[Fraud]
     synthetic: bool
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def transactions(self, prefix: str, part: slice) -> tuple[list[bytes], list[bytes]]:
-        """Keys and values. `prefix` must need no escaping in JSON."""
-        start = prefix.encode()
-        opening = self.opening + start
-        return [start + id_ for id_ in self.ids[part]], [
-            opening + tail for tail in self.tails[part]
-        ]
+        """Returns the keys and the values. `prefix` must need no escaping in JSON."""
+        id_prefix = prefix.encode()
+        head = self.head + id_prefix
+        keys = [id_prefix + id_ for id_ in self.ids[part]]
+        values = [head + tail for tail in self.tails[part]]
+        return keys, values
 
     def labels(self, prefix: str, part: slice) -> list[Label]:
-        return [
-            Label(prefix + self.ids[at].decode(), True, amount, time, self.synthetic)
-            for at, (amount, time) in self.frauds.items()
-            if part.start <= at < part.stop
-        ]
+        labels = []
+        for fraud in self.frauds:
+            if part.start <= fraud.position < part.stop:
+                transaction_id = prefix + self.ids[fraud.position].decode()
+                labels.append(Label(transaction_id, True, fraud.amount, fraud.time, self.synthetic))
+        return labels
 
 
-def encode(rows: Rows, schema: Schema, carry: Sequence[str], *, synthetic: bool) -> Encoded:
+def encode(rows: Rows, schema: Schema, carry: Sequence[str], *, synthetic: bool) -> EncodedChunk:
     """Writes the time, the features, the amount and `carry`: no other column, and no label."""
+    id_column = rows.numbers if rows.ids is None else rows.ids
+    ids = [str(id_) for id_ in id_column.tolist()]
+    time_column = rows.times if rows.written_times is None else rows.written_times
+    times = time_column.tolist()
+
+    # The id comes first, so that a prefix can be put before it without parsing the message.
     id_field = schema.id or ID_FIELD
-    ids = list(map(str, (rows.numbers if rows.ids is None else rows.ids).tolist()))
-    times = (rows.times if rows.written_times is None else rows.written_times).tolist()
-    texts = [] if rows.texts is None else rows.texts.T.tolist()
     columns: dict[str, list[Any]] = {id_field: ids, schema.time or ROW_FIELD: times}
-    columns |= zip(schema.features, rows.features.T.tolist(), strict=True)
-    columns |= zip(schema.categories, texts, strict=False)
-    if schema.amount:
-        columns[schema.amount] = rows.amounts.tolist()
-    for name, own in zip(carry, texts[len(schema.categories) :], strict=True):
-        columns.setdefault(name, own)
+    _add_model_columns(columns, rows, schema, carry)
     if synthetic:
         columns[SYNTHETIC_FIELD] = [True] * len(rows)
-    opening = b'{%b:"' % orjson.dumps(id_field)
-    fields, tails = dict.fromkeys(columns), []
+
+    head = b'{%b:"' % orjson.dumps(id_field)
+    return EncodedChunk(
+        ids=[id_.encode() for id_ in ids],
+        times=rows.times,
+        head=head,
+        tails=_tails(columns, len(head)),
+        frauds=_frauds(rows, times),
+        synthetic=synthetic,
+    )
+
+
+def _add_model_columns(
+    columns: dict[str, list[Any]], rows: Rows, schema: Schema, carry: Sequence[str]
+) -> None:
+    """Adds the columns that the model reads, and then the carried ones."""
+    columns.update(zip(schema.features, rows.features.T.tolist(), strict=True))
+    # The text columns hold the categories first, and the carried columns after them.
+    texts = [] if rows.texts is None else rows.texts.T.tolist()
+    columns.update(zip(schema.categories, texts, strict=False))
+    if schema.amount:
+        columns[schema.amount] = rows.amounts.tolist()
+    carried_texts = texts[len(schema.categories) :]
+    for name, values in zip(carry, carried_texts, strict=True):
+        columns.setdefault(name, values)
+
+
+def _tails(columns: dict[str, list[Any]], head_length: int) -> list[bytes]:
+    """Returns each row as JSON, less its first `head_length` bytes. A NaN is written as null."""
+    fields = dict.fromkeys(columns)  # Refilling one dict is quicker than making one a row.
+    tails = []
     for row in zip(*columns.values(), strict=True):
         fields.update(zip(columns, row, strict=True))
-        tails.append(orjson.dumps(fields)[len(opening) :])  # NaN becomes null
-    frauds = {}
-    for at in [] if rows.labels is None else np.flatnonzero(rows.labels).tolist():
-        amount = float(rows.amounts[at])
-        frauds[at] = None if math.isnan(amount) else amount, times[at]
-    return Encoded([id_.encode() for id_ in ids], rows.times, opening, tails, frauds, synthetic)
+        message = orjson.dumps(fields)
+        tails.append(message[head_length:])
+    return tails
+
+
+def _frauds(rows: Rows, times: list[Any]) -> list[Fraud]:
+    if rows.labels is None:
+        return []
+    frauds = []
+    for position in np.flatnonzero(rows.labels).tolist():
+        amount = float(rows.amounts[position])
+        known_amount = None if math.isnan(amount) else amount
+        frauds.append(Fraud(position, known_amount, times[position]))
+    return frauds

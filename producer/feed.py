@@ -1,4 +1,4 @@
-"""The rows to replay: read, checked and encoded once, and kept on disk until they are sent.
+"""A feed reads, checks and encodes its rows once, and keeps them on disk until they are sent.
 
 So a bad line stops a replay before it has sent anything, and memory does not grow with the file.
 """
@@ -15,13 +15,14 @@ from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_chunks
 from fraudcore.generated import DEFAULT_ROWS, generate
 from models.model import Model
-from producer.encode import Encoded, encode
+from producer.encode import EncodedChunk, encode
 
-_CHUNK_ROWS = 1000  # read back too quickly to put a row behind its schedule
+# A chunk of this size is read back so quickly that no row falls behind its schedule.
+_CHUNK_ROWS = 1000
 
 
 class Feed:
-    """From the file at `data`, or from the generated feed if that is None."""
+    """The rows come from the file `data`, or are generated if that is None."""
 
     def __init__(
         self,
@@ -34,23 +35,28 @@ class Feed:
     ) -> None:
         self.synthetic = data is None
         self.rows = 0
-        self.labelled = self.has_own_ids = False
-        self._carry = carry
+        self.labelled = False
+        self.has_own_ids = False
         self.trained_on = 0
-        """Rows that lie in the model's training period."""
-        self.first_time, self.last_time = math.nan, -math.inf
-        self._chunks = 0
+        """This many of the rows lie in the model's training period."""
+        self.first_time = math.nan
+        self.last_time = -math.inf
+        self._carry = carry
+        self._chunk_count = 0
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
-        cut = model.last_training_time
+
+        training_end = model.last_training_time
         if data is None:
-            chunks = generate(model.schema, limit or DEFAULT_ROWS, after=cut)
+            chunks = generate(model.schema, limit or DEFAULT_ROWS, after=training_end)
         else:
             chunks = read_chunks(data, model.schema, carry)
-        self._fill((rows[rows.times > cut] if held_out else rows for rows in chunks), model, limit)
+        if held_out:
+            chunks = (rows[rows.times > training_end] for rows in chunks)
+        self._fill(chunks, model, limit)
         if not self.rows:
             raise SetupError(
-                f"No row of {data} is later than the model's last training time, {cut:.0f}, "
-                "so none is held out."
+                f"No row of {data} is later than the model's last training time, "
+                f"{training_end:.0f}, so none is held out."
             )
 
     def __enter__(self) -> Self:
@@ -59,28 +65,33 @@ class Feed:
     def __exit__(self, *_: object) -> None:
         self._spool.close()
 
-    def __iter__(self) -> Iterator[Encoded]:
+    def __iter__(self) -> Iterator[EncodedChunk]:
         self._spool.seek(0)
-        for _ in range(self._chunks):
+        for _ in range(self._chunk_count):
             yield pickle.load(self._spool)
 
     def _fill(self, chunks: Iterable[Rows], model: Model, limit: int | None) -> None:
-        for rows in filter(len, chunks):
-            rows = rows if limit is None else rows[: limit - self.rows]
-            if not self.rows:
-                self.first_time = float(rows.times[0])
-            self.last_time = max(self.last_time, float(rows.times.max()))
-            self.rows += len(rows)
-            self.labelled, self.has_own_ids = rows.labels is not None, rows.ids is not None
-            self.trained_on += int((rows.times <= model.last_training_time).sum())
+        for rows in chunks:
+            if len(rows) == 0:
+                continue
+            if limit is not None:
+                rows = rows[: limit - self.rows]
+            self._count(rows, model)
             for first in range(0, len(rows), _CHUNK_ROWS):
-                chunk = encode(
-                    rows[first : first + _CHUNK_ROWS],
-                    model.schema,
-                    self._carry,
-                    synthetic=self.synthetic,
-                )
+                part = rows[first : first + _CHUNK_ROWS]
+                chunk = encode(part, model.schema, self._carry, synthetic=self.synthetic)
                 pickle.dump(chunk, self._spool)
-                self._chunks += 1
+                self._chunk_count += 1
             if self.rows == limit:
                 break
+
+    def _count(self, rows: Rows, model: Model) -> None:
+        """Brings the feed's public attributes up to date with `rows`."""
+        if self.rows == 0:
+            self.first_time = float(rows.times[0])
+        self.last_time = max(self.last_time, float(rows.times.max()))
+        self.rows += len(rows)
+        self.labelled = rows.labels is not None
+        self.has_own_ids = rows.ids is not None
+        in_training_period = rows.times <= model.last_training_time
+        self.trained_on += int(in_training_period.sum())

@@ -1,4 +1,4 @@
-"""When each row is due. Every time counts from the start, so delays never add up."""
+"""A pace says when each row is due. Every time counts from the start, so delays never add up."""
 
 from dataclasses import dataclass
 
@@ -10,23 +10,27 @@ from producer.feed import Feed
 
 @dataclass(frozen=True)
 class Rate:
+    """Sends rows at even intervals."""
+
     per_s: float
-    """Infinite for as fast as the broker takes them."""
+    """An infinite rate sends rows as fast as the broker takes them."""
 
     def lap_s(self, feed: Feed) -> float:
         return feed.rows / self.per_s
 
     def due_s(self, feed: Feed, before: int, times: Floats) -> Floats:
-        """Seconds into the lap, for rows that follow `before` others."""
+        """Returns how far into the lap each row is due, when `before` rows precede them."""
         return (before + np.arange(len(times))) / self.per_s
 
 
 @dataclass(frozen=True)
 class Rhythm:
+    """Keeps the gaps between the file's own times, `speed` times shorter."""
+
     speed: float
 
     def lap_s(self, feed: Feed) -> float:
-        # One more of the file's seconds, so that a lap of one moment does not loop at full speed.
+        # The added second keeps a file whose rows all share one time from looping at full speed.
         return (feed.last_time - feed.first_time + 1) / self.speed
 
     def due_s(self, feed: Feed, before: int, times: Floats) -> Floats:

@@ -1,11 +1,12 @@
-"""The floor: `consume()` and nothing else. Two markers on the alerts topic let it be timed."""
+"""This loop only consumes, which no worker can beat. Two markers sent as alerts time it."""
 
 from pathlib import Path
 
 import clients
 
 backlog = int(Path(clients.folder, "backlog").read_text())
-consumer, producer = clients.consumer(), clients.producer()
+consumer = clients.consumer()
+producer = clients.producer()
 producer.list_topics(clients.prefix + "alerts")
 seen = 0
 while not seen:

@@ -11,7 +11,7 @@ def producer():
     return Producer({"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": 3})
 
 
-def consumer(**settings):
+def consumer(overrides=None):
     client = Consumer(
         {
             "bootstrap.servers": broker,
@@ -21,7 +21,7 @@ def consumer(**settings):
             "fetch.queue.backoff.ms": 5,
             "fetch.wait.max.ms": 100,
             "queued.max.messages.kbytes": 16_384,
-            **settings,
+            **(overrides or {}),
         }
     )
     client.subscribe([prefix + "transactions"])

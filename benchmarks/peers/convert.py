@@ -15,15 +15,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
-warnings.simplefilter("ignore", RuntimeWarning)  # of importances, which rebuilt trees lack
+# scikit-learn warns about feature importances, which the rebuilt trees lack.
+warnings.simplefilter("ignore", RuntimeWarning)
 bundle, folder = map(Path, sys.argv[1:])
-manifest, arrays = json.loads((bundle / "manifest.json").read_text()), np.load(bundle / "model.npz")
-features, threshold = [f["name"] for f in manifest["features"]], manifest["threshold"]["value"]
-x, roots = np.eye(2, len(features)), [*arrays["roots"], len(arrays["value"])]
+manifest = json.loads((bundle / "manifest.json").read_text())
+arrays = np.load(bundle / "model.npz")
+features = [feature["name"] for feature in manifest["features"]]
+threshold = manifest["threshold"]["value"]
+starts = list(arrays["roots"])
+ends = [*starts[1:], len(arrays["value"])]
 
-forest = RandomForestClassifier(len(roots) - 1, bootstrap=False).fit(x, [0, 1])
-for tree, first, end in zip(forest.estimators_, roots, roots[1:], strict=False):
-    children, value = arrays["children"][first:end] - first, arrays["value"][first:end]
+# Fitting two dummy rows gives a forest of the right shape, whose trees are then replaced.
+x = np.eye(2, len(features))
+forest = RandomForestClassifier(len(starts), bootstrap=False).fit(x, [0, 1])
+for tree, first, end in zip(forest.estimators_, starts, ends, strict=True):
+    children = arrays["children"][first:end] - first
+    value = arrays["value"][first:end]
     is_leaf = children[:, 0] == np.arange(end - first)
     nodes = np.zeros(end - first, NODE_DTYPE)
     nodes["left_child"], nodes["right_child"] = np.where(is_leaf, -1, children.T)
@@ -35,12 +42,13 @@ for tree, first, end in zip(forest.estimators_, roots, roots[1:], strict=False):
     tree.tree_ = Tree(len(features), np.array([2]), 1)
     tree.tree_.__setstate__(state)
 scaler = StandardScaler().fit(x)
-scaler.mean_, scaler.scale_ = (np.array(manifest["scaler"][part]) for part in ("center", "scale"))
+scaler.mean_ = np.array(manifest["scaler"]["center"])
+scaler.scale_ = np.array(manifest["scaler"]["scale"])
 
 with (folder / "forest.pickle").open("wb") as file:
     pickle.dump((make_pipeline(scaler, forest), features, threshold), file)
-about = {"features": features, "threshold": threshold, **manifest["scaler"]}
-(folder / "forest.json").write_text(json.dumps(about))
+description = {"features": features, "threshold": threshold, **manifest["scaler"]}
+(folder / "forest.json").write_text(json.dumps(description))
 
 onnx = to_onnx(forest, x.astype(np.float32), options={"zipmap": False}, target_opset=17)
 onnx.graph.input[0].name = onnx.graph.node[0].input[0] = "x"

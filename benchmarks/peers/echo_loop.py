@@ -1,11 +1,14 @@
-"""The floor for latency: answers each record at once on the scores topic, and scores nothing."""
+"""This loop answers each record at once without scoring it, so its latency is the floor."""
 
 import clients
 
-consumer, producer = clients.consumer(**{"auto.offset.reset": "latest"}), clients.producer()
-topic, answer = clients.prefix + "scores", b"x" * 150  # about the size of a score
+consumer = clients.consumer({"auto.offset.reset": "latest"})
+producer = clients.producer()
+topic = clients.prefix + "scores"
+answer = b"x" * 150  # A score is about this size.
 while True:
-    if (first := consumer.poll(0.1)) is not None:
+    first = consumer.poll(0.1)
+    if first is not None:
         for message in (first, *consumer.consume(2000, 0)):
             producer.produce(topic, answer, message.key())
     producer.poll(0)

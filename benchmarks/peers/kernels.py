@@ -12,7 +12,8 @@ import tl2cgen
 
 from models.bundle import load
 
-folder, rounds = Path(sys.argv[1]), int(sys.argv[2])
+folder = Path(sys.argv[1])
+rounds = int(sys.argv[2])
 rows = np.load(folder / "rows.npy")
 options = onnxruntime.SessionOptions()
 options.intra_op_num_threads = 1
@@ -28,13 +29,15 @@ for kernel in kernels.values():
 
 microseconds = {}
 for size in (1, 64, 2000):
-    batches = [rows[first : first + size] for first in range(0, len(rows) - size, size)][:10_000]
+    starts = range(0, len(rows) - size, size)[:10_000]
+    batches = [rows[start : start + size] for start in starts]
     timings = {name: [] for name in kernels}
     for _ in range(rounds):
         for name, kernel in kernels.items():
             started = time.perf_counter()
             for batch in batches:
                 kernel(batch)
-            timings[name].append(1e6 * (time.perf_counter() - started) / (len(batches) * size))
-    microseconds[size] = {name: statistics.median(each) for name, each in timings.items()}
+            elapsed_us = 1e6 * (time.perf_counter() - started)
+            timings[name].append(elapsed_us / (len(batches) * size))
+    microseconds[size] = {name: statistics.median(times) for name, times in timings.items()}
 print(json.dumps(microseconds))

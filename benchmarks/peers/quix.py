@@ -12,7 +12,7 @@ from quixstreams.sinks import BatchingSink
 
 broker, prefix, group, folder = sys.argv[1:]
 pipeline, features, threshold = pickle.loads(Path(folder, "forest.pickle").read_bytes())
-pick = itemgetter(*features)
+pick_features = itemgetter(*features)
 
 app = Application(
     broker_address=broker,
@@ -30,7 +30,8 @@ producer = app.get_producer()
 class Scorer(BatchingSink):
     def write(self, batch):
         records = [item.value for item in batch]
-        scores = pipeline.predict_proba(np.array(list(map(pick, records))))[:, 1]
+        x = np.array(list(map(pick_features, records)))
+        scores = pipeline.predict_proba(x)[:, 1]
         for row in np.flatnonzero(scores >= threshold):
             alert = {"transaction_id": records[row]["id"], "score": float(scores[row])}
             producer.produce(prefix + "alerts", orjson.dumps(alert), records[row]["id"])

@@ -1,4 +1,4 @@
-"""The ceiling for `replay`: produces messages that are already bytes. Prints its seconds."""
+"""Sends ready-made messages, which `replay` cannot beat, and prints the seconds that took."""
 
 import pickle
 import time
@@ -7,7 +7,8 @@ from pathlib import Path
 import clients
 
 messages = pickle.loads(Path(clients.folder, "messages.pickle").read_bytes())
-producer, topic = clients.producer(), clients.prefix + "transactions"
+producer = clients.producer()
+topic = clients.prefix + "transactions"
 producer.list_topics(topic)
 started = time.monotonic()
 for key, value in messages:

@@ -15,7 +15,7 @@ from producer.load.latency import Latency, measure_latency
 log = logging.getLogger(__name__)
 
 RECORD_BYTES = 1000
-"""More than a Kaggle transaction takes on a broker's disk."""
+"""This is more than a Kaggle transaction takes on a broker's disk."""
 _FEWEST_ALERTS_TO_TIME = 100
 
 
@@ -24,6 +24,19 @@ class Results:
     drains: dict[str, drain.Drain] = field(default_factory=dict)
     rates: list[Latency] = field(default_factory=list)
     highest_per_s: float | None = None
+
+    @property
+    def missing(self) -> int:
+        """Counts the transactions that got no score, over all runs."""
+        in_drains = sum(run.delivery.missing for run in self.drains.values())
+        at_rates = sum(run.delivery.missing for run in self.rates)
+        return in_drains + at_rates
+
+    def meet_target(self, max_p99_ms: float) -> bool:
+        """A search must have found a rate. Rates that the user chose must all hold."""
+        if self.highest_per_s is not None:
+            return True
+        return all(run.meets_target(max_p99_ms) for run in self.rates)
 
 
 @dataclass(frozen=True)
@@ -34,13 +47,12 @@ class LoadTest:
     worker_arguments: list[str]
 
     def drains(self, at_least: int) -> dict[str, drain.Drain]:
-        """The same backlog twice. The difference between the runs is what scores cost."""
+        """Drains one backlog twice. The difference between the runs is what scores cost."""
         topics = self.cluster.kafka.topics
         log.info("Filling a backlog of %s.", f"{at_least:,}")
-        ids = drain.fill(self.cluster, self.feed, at_least)
+        ids = drain.fill_backlog(self.cluster, self.feed, at_least)
         runs = {"with scores": self._drain(topics.scores, ids, len(ids), "--publish-scores")}
-        with Reader(self.cluster, topics.alerts, Start()) as reader:
-            alerted = {alert.key() or b"" for alerts in reader.backlog() for alert in alerts}
+        alerted = alerted_ids(self.cluster)
         if len(alerted) >= _FEWEST_ALERTS_TO_TIME:
             runs["alerts only"] = self._drain(topics.alerts, alerted, len(ids))
         else:
@@ -74,9 +86,20 @@ class LoadTest:
         group = f"{topic}-drain"
         with Reader(self.cluster, topic, Start(last=0), fixed=True) as outputs:
             with self._workers(group, *arguments) as workers:
-                usage = drain.watch(self.cluster, group, workers.pids, backlog, workers.check)
+                usage = drain.sample_usage(
+                    self.cluster, group, workers.pids, backlog, workers.check
+                )
             return drain.audit(outputs, expected, backlog, usage)
 
     def _workers(self, group: str, *arguments: str) -> children.Workers:
-        every = [*self.worker_arguments, "--group", group, *arguments]
-        return children.Workers(self.cluster.kafka, self.worker_count, every)
+        all_arguments = [*self.worker_arguments, "--group", group, *arguments]
+        return children.Workers(self.cluster.kafka, self.worker_count, all_arguments)
+
+
+def alerted_ids(cluster: Cluster) -> set[bytes]:
+    """Returns the id of every transaction on the alerts topic."""
+    ids: set[bytes] = set()
+    with Reader(cluster, cluster.kafka.topics.alerts, Start()) as reader:
+        for alerts in reader.backlog():
+            ids.update(alert.key() or b"" for alert in alerts)
+    return ids

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-PATIENCE_S = 30
-"""A run that sees no progress for this long takes the rest for missing."""
+STALL_TIMEOUT_S = 30
+"""A run that sees no progress for this long counts the remaining transactions as missing."""
 
 
 @dataclass(frozen=True)

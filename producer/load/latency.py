@@ -14,7 +14,7 @@ import numpy as np
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from producer.feed import Feed
-from producer.load.delivery_counts import PATIENCE_S, DeliveryCounts
+from producer.load.delivery_counts import STALL_TIMEOUT_S, DeliveryCounts
 from producer.load.histogram import Durations
 from producer.pacing import Rate
 from producer.replay import Replay
@@ -27,9 +27,9 @@ class Latency:
     achieved_per_s: float
     latency_ms: dict[str, float]
     slip_ms: dict[str, float]
-    """How late the generator itself sent."""
+    """The slip is how late the generator itself sent a transaction."""
     final_backlog: int
-    accounts: DeliveryCounts
+    delivery: DeliveryCounts
 
     @property
     def kept_rate(self) -> bool:
@@ -37,50 +37,63 @@ class Latency:
 
     @property
     def generator_limited(self) -> bool:
-        """Whether the sending side, and not the worker, accounts for the result."""
-        slip = self.slip_ms["p99"]
-        return not self.kept_rate or (slip > 5 and slip > self.latency_ms["p99"] / 2)
+        """Says whether the sending side, and not the worker, explains the result."""
+        if not self.kept_rate:
+            return True
+        slip_ms = self.slip_ms["p99"]
+        return slip_ms > 5 and slip_ms > self.latency_ms["p99"] / 2
 
-    def holds(self, max_p99_ms: float) -> bool:
-        return self.kept_rate and not self.accounts.missing and self.latency_ms["p99"] <= max_p99_ms
+    def meets_target(self, max_p99_ms: float) -> bool:
+        if not self.kept_rate or self.delivery.missing:
+            return False
+        return self.latency_ms["p99"] <= max_p99_ms
 
 
-class _Stopwatch:
-    def __init__(self, scores: Reader, counts_from: float) -> None:
-        self.due: dict[bytes | None, float] = {}
+class _LatencyRecorder:
+    """Matches scores to their transactions. It times only those due after the warm-up."""
+
+    def __init__(self, scores: Reader, warm_up_end: float) -> None:
+        self.unscored: dict[bytes | None, float] = {}
+        """This maps the id of each transaction without a score to the moment it was due."""
         self.received = 0
-        self.latencies, self.slips = Durations(), Durations()
-        self._scores, self._counts_from = scores, counts_from
+        self.latencies = Durations()
+        self.slips = Durations()
+        self._scores = scores
+        self._warm_up_end = warm_up_end
 
-    def start(self, ids: list[bytes], due: list[float]) -> None:
-        self.due.update(zip(ids, due, strict=True))
-        self.slips.add(self._since(due))
+    def note_sent(self, ids: list[bytes], due_times: list[float]) -> None:
+        self.unscored.update(zip(ids, due_times, strict=True))
+        self.slips.add(self._seconds_since(due_times))
 
-    def listen(self, wait_s: float) -> None:
-        results = self._scores.read(wait_s)
-        self.received += len(results)
-        self.latencies.add(self._since([self.due.pop(result.key(), 0) for result in results]))
+    def read_scores(self, wait_s: float) -> None:
+        scores = self._scores.read(wait_s)
+        self.received += len(scores)
+        # A repeated score gets the time 0, which is before the warm-up's end, so it is not timed.
+        due_times = [self.unscored.pop(score.key(), 0) for score in scores]
+        self.latencies.add(self._seconds_since(due_times))
 
-    def listen_for(self, seconds: float) -> None:
-        until = time.monotonic() + seconds
-        while (left := until - time.monotonic()) > 0:
-            self.listen(max(left, 0.001))  # the client rounds less than a millisecond down to none
+    def read_scores_for(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while (left_s := deadline - time.monotonic()) > 0:
+            # The client would round a wait of less than a millisecond down to none.
+            self.read_scores(max(left_s, 0.001))
 
-    def hear_the_rest(self, check: Callable[[], None]) -> None:
-        give_up_at = time.monotonic() + PATIENCE_S
-        while self.due and time.monotonic() < give_up_at:
+    def read_remaining_scores(self, check: Callable[[], None]) -> None:
+        """Waits until every transaction has a score or none comes, then reads any repeats."""
+        deadline = time.monotonic() + STALL_TIMEOUT_S
+        while self.unscored and time.monotonic() < deadline:
             check()
-            before = self.received
-            self.listen(0.1)
-            if self.received > before:
-                give_up_at = time.monotonic() + PATIENCE_S
+            received_before = self.received
+            self.read_scores(0.1)
+            if self.received > received_before:
+                deadline = time.monotonic() + STALL_TIMEOUT_S
         self._scores.mark_end()
         while not self._scores.caught_up:
-            self.listen(0.1)
+            self.read_scores(0.1)
 
-    def _since(self, moments: list[float]) -> list[float]:
+    def _seconds_since(self, moments: list[float]) -> list[float]:
         now = time.monotonic()
-        return [now - moment for moment in moments if moment >= self._counts_from]
+        return [now - moment for moment in moments if moment >= self._warm_up_end]
 
 
 def measure_latency(
@@ -93,54 +106,70 @@ def measure_latency(
     check: Callable[[], None],
 ) -> Latency:
     """Workers must be publishing scores. `check` raises if one of them has died."""
-    # Ids differ from run to run, even a file's own. Sticky, because librdkafka makes a request for
-    # each partition, and a small broker's queue of them would be most of what was measured.
+    # The run id makes ids differ from run to run, even a file's own. The replay is sticky because
+    # librdkafka makes a request for each partition, and a small broker's queue of those requests
+    # would be most of what was measured.
     replay = Replay(cluster, secrets.token_hex(6), sticky=True)
     with Reader(cluster, cluster.kafka.topics.scores, Start(last=0), fixed=True) as scores:
         started = time.monotonic()
-        counts_from = started + warm_up_s
-        watch = _Stopwatch(scores, counts_from)
-        sent_warm = received_warm = 0
-        for ids in replay.steps(
-            feed, Rate(rate), loop=True, started=started, wait=watch.listen_for
-        ):
+        warm_up_end = started + warm_up_s
+        recorder = _LatencyRecorder(scores, warm_up_end)
+        sent_in_warm_up = 0
+        received_in_warm_up = 0
+        steps = replay.steps(
+            feed, Rate(rate), loop=True, started=started, wait=recorder.read_scores_for
+        )
+        for ids in steps:
             if ids:
-                numbers = np.arange(replay.sent - len(ids), replay.sent)
-                watch.start(ids, (started + numbers / rate).tolist())
-                watch.listen(0)
-            if (counted_s := time.monotonic() - counts_from) < 0:
-                sent_warm, received_warm = replay.sent, watch.received
-            elif counted_s >= duration_s:
+                row_numbers = np.arange(replay.sent - len(ids), replay.sent)
+                due_times = started + row_numbers / rate
+                recorder.note_sent(ids, due_times.tolist())
+                recorder.read_scores(0)
+            measured_s = time.monotonic() - warm_up_end
+            if measured_s < 0:
+                sent_in_warm_up = replay.sent
+                received_in_warm_up = recorder.received
+            elif measured_s >= duration_s:
                 break
-        backlog, achieved = len(watch.due), (watch.received - received_warm) / counted_s
-        watch.hear_the_rest(check)
+        final_backlog = len(recorder.unscored)
+        achieved_per_s = (recorder.received - received_in_warm_up) / measured_s
+        recorder.read_remaining_scores(check)
     replay.confirm()
-    scored = replay.sent - len(watch.due)
+    missing = len(recorder.unscored)
+    scored = replay.sent - missing
     return Latency(
         asked_per_s=rate,
-        offered_per_s=(replay.sent - sent_warm) / counted_s,
-        achieved_per_s=achieved,
-        latency_ms=watch.latencies.summary_ms(),
-        slip_ms=watch.slips.summary_ms(),
-        final_backlog=backlog,
-        accounts=DeliveryCounts(replay.sent, scored, len(watch.due), watch.received - scored),
+        offered_per_s=(replay.sent - sent_in_warm_up) / measured_s,
+        achieved_per_s=achieved_per_s,
+        latency_ms=recorder.latencies.summary_ms(),
+        slip_ms=recorder.slips.summary_ms(),
+        final_backlog=final_backlog,
+        delivery=DeliveryCounts(
+            sent=replay.sent, scored=scored, missing=missing, duplicated=recorder.received - scored
+        ),
     )
 
 
-def search(
+def find_highest_rate(
     holds: Callable[[float], bool], first: float = 5000, lowest: float = 100
 ) -> float | None:
-    """The highest rate for which `holds`, to within a tenth. None if not even `lowest` does."""
-    held, failed, rate = None, None, first
+    """Returns the highest rate that `holds`, to within a tenth, or None if `lowest` does not."""
+    highest_held = None
+    lowest_failed = None
+    rate = first
     while rate >= lowest:
         if holds(rate):
-            held = rate
+            highest_held = rate
         else:
-            failed = rate
-        if held and failed:
-            if failed <= 1.1 * held:
-                break
-            rate = round((held * failed) ** 0.5)
+            lowest_failed = rate
+
+        if highest_held is None:
+            rate //= 2
+        elif lowest_failed is None:
+            rate *= 2
+        elif lowest_failed <= 1.1 * highest_held:
+            break
         else:
-            rate = rate * 2 if held else rate // 2
-    return held
+            geometric_mean = (highest_held * lowest_failed) ** 0.5
+            rate = round(geometric_mean)
+    return highest_held

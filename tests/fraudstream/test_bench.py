@@ -11,7 +11,7 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from producer.load.histogram import Durations
-from producer.load.latency import search
+from producer.load.latency import find_highest_rate
 from tests.support.processes import Running, wait_for
 
 AT_500 = ["--rate", 500, "--warm-up", 0, "--duration", 5, "--json"]
@@ -103,7 +103,7 @@ def test_its_own_kafka_is_gone_after_a_kill(java):
 
 @pytest.mark.parametrize("capacity", [50, 300, 5000, 123_456])
 def test_the_search_ends_just_under_the_capacity(capacity):
-    found = search(lambda rate: rate <= capacity)
+    found = find_highest_rate(lambda rate: rate <= capacity)
     assert found is None if capacity < 100 else capacity / 1.1 <= found <= capacity
 
 

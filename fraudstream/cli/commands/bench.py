@@ -55,54 +55,65 @@ def bench(
 
     By default: a drain of a million transactions, then latency at 10,000 a second.
     """
-    from fraudstream.bench import report as load_report
+    from fraudstream.bench import report
     from fraudstream.bench.load_test import RECORD_BYTES, LoadTest, Results
     from fraudstream.scratch import scratch_kafka, scratch_topics
     from models.bundle import load
     from producer.feed import Feed
-    from producer.load.latency import search
+    from producer.load.latency import find_highest_rate
 
     if not (backlog or rate or max_p99):
-        backlog, rate = DEFAULT_BACKLOG, [DEFAULT_RATE]
-    if plot and not (
-        plot.suffix in (".png", ".svg") and plot.parent.is_dir() and (rate or max_p99)
-    ):
-        raise SetupError("--plot takes a .png or .svg in a folder that exists, and rates to draw.")
+        backlog = DEFAULT_BACKLOG
+        rate = [DEFAULT_RATE]
+    measures_latency = bool(rate or max_p99)
+    if plot:
+        _check_plot(plot, measures_latency)
+    file = describe(data) if data else None
+
     results = Results()
     with ExitStack() as stack:
-        feed = stack.enter_context(Feed(describe(data) if data else None, load(model)))
+        feed = stack.enter_context(Feed(file, load(model)))
         if not kafka.broker_was_given:
             log.info("Starting a local Kafka.")
-            kafka = replace(kafka, broker=stack.enter_context(scratch_kafka()).address)
-        cluster = stack.enter_context(scratch_topics(kafka, "bench", (backlog or 0) * RECORD_BYTES))
+            local_kafka = stack.enter_context(scratch_kafka())
+            kafka = replace(kafka, broker=local_kafka.address)
+        backlog_bytes = (backlog or 0) * RECORD_BYTES
+        cluster = stack.enter_context(scratch_topics(kafka, "bench", backlog_bytes))
         test = LoadTest(cluster, feed, workers, ["--model", model, "--guarantee", guarantee])
-        gc.freeze()  # a full collection here would be measured as latency
+        gc.freeze()  # A full garbage collection here would be measured as latency.
         if backlog:
             results.drains = test.drains(backlog)
-        if rate or max_p99:
+        if measures_latency:
             offer = stack.enter_context(test.at_rates(warm_up, duration))
-            results.rates = [offer(one) for one in dict.fromkeys(rate or ())]
-        if max_p99 and not rate:
+        if rate:
+            distinct_rates = dict.fromkeys(rate)
+            results.rates = [offer(per_s) for per_s in distinct_rates]
+        elif max_p99:
 
             def holds(per_s: float) -> bool:
-                results.rates.append(offer(per_s))
-                return results.rates[-1].holds(max_p99)
+                run = offer(per_s)
+                results.rates.append(run)
+                return run.meets_target(max_p99)
 
-            results.highest_per_s = search(holds)
-    about = {"model": model, "workers": workers, "guarantee": guarantee, "synthetic": not data}
+            results.highest_per_s = find_highest_rate(holds)
+
     if as_json:
-        print(json.dumps(about | load_report.as_json(results)))
+        setup = {"model": model, "workers": workers, "guarantee": guarantee, "synthetic": not data}
+        print(json.dumps(setup | report.as_json(results)))
     else:
         print(f"{workers} worker(s), {model}, {guarantee}, {data or 'synthetic feed'}\n")
-        load_report.print_tables(results)
+        report.print_tables(results)
         if results.highest_per_s:
             print(f"The highest rate with a p99 of {max_p99:g} ms: {results.highest_per_s:,.0f}/s.")
     if plot:
-        load_report.plot(results.rates, plot)
-    accounts = [run.accounts for run in results.rates] + [
-        r.accounts for r in results.drains.values()
-    ]
-    if missing := sum(account.missing for account in accounts):
-        raise RunError(f"{missing:,} transactions are missing.")
-    if max_p99 and not (results.highest_per_s or all(r.holds(max_p99) for r in results.rates)):
+        report.plot(results.rates, plot)
+    if results.missing:
+        raise RunError(f"{results.missing:,} transactions are missing.")
+    if max_p99 and not results.meet_target(max_p99):
         raise RunError(f"The target was missed: the rate, with a p99 of {max_p99:g} ms.")
+
+
+def _check_plot(path: Path, measures_latency: bool) -> None:
+    can_be_written = path.suffix in (".png", ".svg") and path.parent.is_dir()
+    if not (can_be_written and measures_latency):
+        raise SetupError("--plot takes a .png or .svg in a folder that exists, and rates to draw.")
