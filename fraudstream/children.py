@@ -42,41 +42,44 @@ def stop(process: Process, grace_s: float = 15) -> None:
 
 
 class _Worker:
-    """`fraudstream worker`, as a user would start it."""
+    """Runs `fraudstream worker`, as a user would start it."""
 
     def __init__(self, kafka: Kafka, arguments: Sequence[str]) -> None:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        where = ["--broker", kafka.broker, "--topic-prefix", kafka.topics.prefix]
+        command = [sys.executable, "-Pm", "fraudstream", "worker"]
+        command += ["--broker", kafka.broker, "--topic-prefix", kafka.topics.prefix]
+        # The properties go through a pipe, which keeps secrets off the command line and the disk.
+        command += ["-F", "/dev/stdin"]
+        command += arguments
         self.process = spawn(
-            [
-                sys.executable,
-                "-Pm",
-                "fraudstream",
-                "worker",
-                *where,
-                "-F",
-                "/dev/stdin",
-                *arguments,
-            ],
-            stdin=subprocess.PIPE,  # secrets stay off the command line and off the disk
-            stderr=self._log,
-            env={k: v for k, v in os.environ.items() if not k.startswith("FRAUDSTREAM_")},
+            command, stdin=subprocess.PIPE, stderr=self._log, env=_environment_without_options()
         )
         assert self.process.stdin
         with self.process.stdin as pipe:
-            pipe.write("".join(f"{k}={v}\n" for k, v in kafka.properties.items()).encode())
+            for key, value in kafka.properties.items():
+                pipe.write(f"{key}={value}\n".encode())
 
     def check(self) -> None:
-        if self.process.poll() is not None:
-            self._log.seek(0)
-            last = self._log.read().decode().strip().rpartition("\n")[2]
-            raise RunError(f"The worker exited with status {self.process.returncode}. {last}")
+        if self.process.poll() is None:
+            return
+        self._log.seek(0)
+        log = self._log.read().decode().strip()
+        last_line = log.split("\n")[-1]
+        raise RunError(f"The worker exited with status {self.process.returncode}. {last_line}")
+
+
+def _environment_without_options() -> dict[str, str]:
+    """Leaves out the variables that stand in for options, which are meant for this process."""
+    return {
+        name: value for name, value in os.environ.items() if not name.startswith("FRAUDSTREAM_")
+    }
 
 
 class Workers:
     def __init__(self, kafka: Kafka, count: int, arguments: Sequence[str]) -> None:
-        self._all = [_Worker(kafka, ["--http", "off", *arguments]) for _ in range(count)]
-        self.pids = [worker.process.pid for worker in self._all]
+        arguments = ["--http", "off", *arguments]
+        self._workers = [_Worker(kafka, arguments) for _ in range(count)]
+        self.pids = [worker.process.pid for worker in self._workers]
 
     def __enter__(self) -> Self:
         return self
@@ -85,17 +88,18 @@ class Workers:
         self.stop()
 
     def check(self) -> None:
-        """Raises if one has exited."""
-        for worker in self._all:
+        """Raises if a worker has exited."""
+        for worker in self._workers:
             worker.check()
 
     def wait_until_reading(self, cluster: Cluster, group: str) -> None:
-        while cluster.members(group) < len(self._all):
+        while cluster.members(group) < len(self._workers):
             self.check()
             time.sleep(0.1)
 
     def stop(self) -> None:
-        for worker in self._all:
+        """Signals every worker before it waits for any, so that they shut down side by side."""
+        for worker in self._workers:
             worker.process.terminate()
-        for worker in self._all:
+        for worker in self._workers:
             stop(worker.process)

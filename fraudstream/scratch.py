@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient
 
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import OTHER_PARTITIONS, Cluster
@@ -25,18 +26,24 @@ from fraudcore.kafka.settings import Kafka, Topics
 from fraudstream.local_kafka.node import LocalKafka, free_port
 
 PARTITION_CAP_BYTES = 256 << 20
-_KEEP_MS = 3_600_000  # should the janitor die too, the data still goes
+_RETENTION_MS = 3_600_000  # The broker deletes the data even if the janitor is killed too.
+_SEGMENT_BYTES = 64 << 20
+_GROUP_REMOVAL_ATTEMPTS = 30
 
 
 @contextmanager
 def scratch_topics(kafka: Kafka, purpose: str, backlog_bytes: int = 0) -> Iterator[Cluster]:
-    """The same cluster under a prefix that nobody else uses. Its topics are capped by size."""
+    """Yields the same cluster under a prefix that nobody else uses, with topics capped by size."""
     prefix = f"{kafka.topics.prefix}{purpose}-{secrets.token_hex(4)}."
     cluster = Cluster(replace(kafka, topics=Topics(prefix)))
     cap_bytes = max(PARTITION_CAP_BYTES, backlog_bytes // OTHER_PARTITIONS)
-    limits = {"retention.ms": _KEEP_MS, "retention.bytes": cap_bytes, "segment.bytes": 64 << 20}
+    limits = {
+        "retention.ms": str(_RETENTION_MS),
+        "retention.bytes": str(cap_bytes),
+        "segment.bytes": str(_SEGMENT_BYTES),
+    }
     with _janitor(partial(_remove_topics, cluster.kafka)):
-        cluster.ensure_topics(cluster.kafka.topics.all, {k: str(v) for k, v in limits.items()})
+        cluster.ensure_topics(cluster.kafka.topics.all, limits)
         yield cluster
 
 
@@ -49,12 +56,13 @@ def scratch_kafka(*, warmed_up: bool = False) -> Iterator[LocalKafka]:
 
 
 @contextmanager
-def _janitor(chore: Callable[[], None]) -> Iterator[None]:
+def _janitor(clean_up: Callable[[], None]) -> Iterator[None]:
+    """Has another process call `clean_up` when the block ends, or when this process dies."""
     script = "import pickle, sys; pickle.loads(sys.stdin.buffer.read())()"
     command = [sys.executable, "-Pc", script]
     with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as janitor:
         assert janitor.stdin
-        janitor.stdin.write(pickle.dumps(chore))
+        janitor.stdin.write(pickle.dumps(clean_up))
         janitor.stdin.flush()
         yield
 
@@ -62,16 +70,28 @@ def _janitor(chore: Callable[[], None]) -> Iterator[None]:
 def _remove_topics(kafka: Kafka) -> None:
     try:
         admin = Cluster(kafka).admin
-    except SetupError as trouble:
-        sys.exit(f"Topics {kafka.topics.prefix}* were not removed. {trouble}")
-    for topic, deleted in admin.delete_topics(kafka.topics.all, request_timeout=30).items():
-        error = deleted.exception()
-        if isinstance(error, KafkaException) and code(error) != KafkaError.UNKNOWN_TOPIC_OR_PART:
-            print(f"Topic {topic} was not removed: {error.args[0].str()}.", file=sys.stderr)
-    for _ in range(30):  # a killed worker stays in its group until its session times out
-        listed = admin.list_consumer_groups().result().valid
-        groups = [g.group_id for g in listed if g.group_id.startswith(kafka.topics.prefix)]
-        deletions = admin.delete_consumer_groups(groups).values() if groups else []
-        if not [deleted for deleted in deletions if deleted.exception()]:
+    except SetupError as error:
+        sys.exit(f"Topics {kafka.topics.prefix}* were not removed. {error}")
+    deletions = admin.delete_topics(kafka.topics.all, request_timeout=30)
+    for topic, deletion in deletions.items():
+        try:
+            deletion.result()
+        except KafkaException as error:
+            if code(error) != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                print(f"Topic {topic} was not removed: {error.args[0].str()}.", file=sys.stderr)
+    # A killed worker stays in its group until its session times out, which delays the removal.
+    for _ in range(_GROUP_REMOVAL_ATTEMPTS):
+        if _remove_groups(admin, kafka.topics.prefix):
             return
         time.sleep(1)
+
+
+def _remove_groups(admin: AdminClient, prefix: str) -> bool:
+    """Returns whether every group with the prefix is gone."""
+    listed = admin.list_consumer_groups().result().valid
+    groups = [group.group_id for group in listed if group.group_id.startswith(prefix)]
+    if not groups:
+        return True
+    deletions = admin.delete_consumer_groups(groups)
+    errors = [deletion.exception() for deletion in deletions.values()]
+    return all(error is None for error in errors)

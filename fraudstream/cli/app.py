@@ -30,7 +30,7 @@ from fraudstream.cli.commands import (
 from fraudstream.cli.interrupt import on_stop_signals
 from fraudstream.cli.terminal import plain, set_up_logging
 
-_EXTRAS = {
+_MODULES_BY_EXTRA = {
     "train": ("imblearn", "joblib", "kagglehub", "keras", "pandas", "sklearn", "tensorflow"),
     "parquet": ("pyarrow",),
     "bench": ("hdrh", "matplotlib", "psutil"),
@@ -65,27 +65,41 @@ def build() -> Any:
 def main() -> NoReturn:
     set_up_logging()
     on_stop_signals(signal.default_int_handler)
+    arguments = sys.argv[1:] or ["--help"]
     try:
-        sys.exit(build()(sys.argv[1:] or ["--help"], "fraudstream", standalone_mode=False))
+        command = build()
+        status = command(arguments, prog_name="fraudstream", standalone_mode=False)
     except typer.TyperException as error:
-        # A stray word is not repeated: it may be a password that had a space in place of its =.
-        said = re.sub(r"(extra argument\S*) \(.*", r"\1.", error.format_message(), flags=re.S)
-        _fail(f"{said} See --help.", 2)
+        _fail(f"{_without_stray_words(error.format_message())} See --help.", 2)
     except SetupError as error:
         _fail(str(error), 2)
     except ModuleNotFoundError as error:
-        for extra, modules in _EXTRAS.items():
-            if str(error.name).partition(".")[0] in modules:
-                _fail(f'This needs {error.name}: in a clone, run pip install ".[{extra}]".', 2)
-        raise
+        extra = _extra_that_provides(str(error.name))
+        if extra is None:
+            raise
+        _fail(f'This needs {error.name}: in a clone, run pip install ".[{extra}]".', 2)
     except KafkaException as error:
         _fail(f"Kafka failed: {error.args[0].str()}.", 1)
     except RunError as error:
         _fail(str(error), 1)
     except OSError as error:
-        _fail(
-            f"Cannot use {error.filename}: {error.strerror}." if error.filename else f"{error}", 2
-        )
+        if error.filename:
+            _fail(f"Cannot use {error.filename}: {error.strerror}.", 2)
+        _fail(str(error), 2)
+    sys.exit(status)
+
+
+def _without_stray_words(usage_error: str) -> str:
+    """A stray word must not be repeated: it may be a password with a space in place of its =."""
+    return re.sub(r"(extra argument\S*) \(.*", r"\1.", usage_error, flags=re.DOTALL)
+
+
+def _extra_that_provides(module: str) -> str | None:
+    package = module.split(".")[0]
+    for extra, packages in _MODULES_BY_EXTRA.items():
+        if package in packages:
+            return extra
+    return None
 
 
 def _read_environment(command: Any) -> None:
@@ -99,5 +113,6 @@ def _read_environment(command: Any) -> None:
 
 
 def _fail(message: str, status: int) -> NoReturn:
-    logging.critical("%s", plain(" ".join(message.split())))
+    one_line = " ".join(message.split())
+    logging.critical("%s", plain(one_line))
     sys.exit(status)

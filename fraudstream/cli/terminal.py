@@ -1,4 +1,4 @@
-"""Results go to stdout; logs and progress to stderr. Text from records stays text."""
+"""Results go to stdout, and logs and progress to stderr. No record can control the terminal."""
 
 import json
 import logging
@@ -17,36 +17,43 @@ from rich.progress import (
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
-class _Stderr(logging.Handler):
+class _StderrHandler(logging.Handler):
     """Looks sys.stderr up each time, because a progress bar swaps it to keep lines above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
         print(self.format(record), file=sys.stderr, flush=True)
 
 
-class _Json(logging.Formatter):
+class _JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
-        about = {"time": time, "level": record.levelname, "logger": record.name}
-        return json.dumps(about | {"message": super().format(record)})
+        created = datetime.fromtimestamp(record.created, UTC)
+        entry = {
+            "time": created.isoformat(timespec="milliseconds"),
+            "level": record.levelname,
+            "logger": record.name,
+            "message": super().format(record),
+        }
+        return json.dumps(entry)
 
 
-class _Text(logging.Formatter):
+class _TextFormatter(logging.Formatter):
     def formatMessage(self, record: logging.LogRecord) -> str:
-        is_last_word = record.levelno == logging.CRITICAL
-        return f"error: {record.message}" if is_last_word else super().formatMessage(record)
+        # Only the error that ends a command is logged as critical.
+        if record.levelno == logging.CRITICAL:
+            return f"error: {record.message}"
+        return super().formatMessage(record)
 
 
-_STYLES = {
-    "brief": _Text(),
-    "text": _Text("%(asctime)s %(levelname)s %(message)s"),
-    "json": _Json(),
+_FORMATTERS = {
+    "brief": _TextFormatter(),
+    "text": _TextFormatter("%(asctime)s %(levelname)s %(message)s"),
+    "json": _JsonFormatter(),
 }
 
 
 def set_up_logging(style: str = "brief") -> None:
-    handler = _Stderr()
-    handler.setFormatter(_STYLES[style])
+    handler = _StderrHandler()
+    handler.setFormatter(_FORMATTERS[style])
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     for library in ("faust", "mode", "stream.consume.transport", "matplotlib"):
         logging.getLogger(library).setLevel(logging.WARNING)
@@ -54,7 +61,13 @@ def set_up_logging(style: str = "brief") -> None:
 
 def plain(text: object) -> str:
     """Spells out control characters, which could otherwise move the cursor or forge a line."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+    characters = []
+    for character in str(text):
+        if character.isprintable():
+            characters.append(character)
+        else:
+            characters.append(ascii(character).strip("'"))
+    return "".join(characters)
 
 
 def progress_bar() -> Progress:
@@ -74,4 +87,6 @@ def progress_bar() -> Progress:
 def spell_duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+    if seconds < 7200:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"

@@ -1,12 +1,11 @@
-"""The demo: a worker, a replay and a subscriber, with every transaction accounted for."""
+"""Shows the demo's alerts, and counts what became of every transaction."""
 
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-import orjson
-
+from fraudcore.contract.reading import read_label
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudstream.children import Workers
@@ -14,11 +13,11 @@ from fraudstream.cli.alert_table import parse_alerts, print_alert
 from fraudstream.demo.embedded import MOST_UNSCORED
 from producer.replay import Replay
 
-_PATIENCE_S = 30
+_SCORING_TIMEOUT_S = 30
 
 
 @dataclass
-class Tally:
+class Outcomes:
     sent: int = 0
     unscored: set[bytes | None] = field(default_factory=set)
     alerted: set[str] = field(default_factory=set)
@@ -30,59 +29,61 @@ class Tally:
             "scored": self.sent - len(self.unscored),
             "alerts": len(self.alerted),
         }
-        outcomes = {
-            "frauds caught": len(self.frauds & self.alerted),
-            "frauds missed": len(self.frauds - self.alerted),
-            "false alerts": len(self.alerted - self.frauds),
-        }
-        return figures | outcomes if labelled else figures
+        if labelled:
+            figures["frauds caught"] = len(self.frauds & self.alerted)
+            figures["frauds missed"] = len(self.frauds - self.alerted)
+            figures["false alerts"] = len(self.alerted - self.frauds)
+        return figures
 
 
-class Show:
+class DemoSubscriber:
     """Prints alerts as they come. It counts from the topics, as any subscriber could."""
 
     def __init__(self, cluster: Cluster, worker: Workers, stack: ExitStack) -> None:
-        self.tally = Tally()
+        self.tally = Outcomes()
         self._worker = worker
         topics = cluster.kafka.topics
-        self._scores, self._alerts, self._labels = (
-            stack.enter_context(Reader(cluster, topic, Start()))
-            for topic in (topics.scores, topics.alerts, topics.labels)
-        )
+        self._scores = stack.enter_context(Reader(cluster, topics.scores, Start()))
+        self._alerts = stack.enter_context(Reader(cluster, topics.alerts, Start()))
+        self._labels = stack.enter_context(Reader(cluster, topics.labels, Start()))
 
-    def play(self, steps: Iterator[list[bytes]]) -> None:
+    def follow(self, steps: Iterator[list[bytes]]) -> None:
+        """Runs a replay's steps, and holds them back whenever the worker falls behind."""
         for ids in steps:
             self.tally.unscored.update(ids)
-            self._listen(wait_s=0)
-            if not self._wait_until_unscored(MOST_UNSCORED):
+            self._read_topics(wait_s=0)
+            if not self._wait_for_scores(MOST_UNSCORED):
                 return
 
-    def finish(self, replay: Replay) -> None:
+    def wait_for_last_scores(self, replay: Replay) -> None:
         replay.confirm()
-        self._wait_until_unscored(0)
+        self._wait_for_scores(most_unscored=0)
         self.tally.sent = replay.sent
 
-    def read_the_rest(self) -> None:
+    def read_last_alerts(self) -> None:
         """Call it once the worker has stopped, so that its last alerts are on the topic."""
         for reader in (self._alerts, self._labels):
             reader.mark_end()
         while not (self._alerts.caught_up and self._labels.caught_up):
-            self._read_outcomes(wait_s=0.05)
+            self._read_labels_and_alerts(wait_s=0.05)
 
-    def _wait_until_unscored(self, most: int) -> bool:
-        deadline = time.monotonic() + _PATIENCE_S
-        while len(self.tally.unscored) > most and time.monotonic() < deadline:
-            self._listen(wait_s=0.05)
-        return len(self.tally.unscored) <= most
+    def _wait_for_scores(self, most_unscored: int) -> bool:
+        """Returns False if more than `most_unscored` are still unscored after the timeout."""
+        deadline = time.monotonic() + _SCORING_TIMEOUT_S
+        while len(self.tally.unscored) > most_unscored and time.monotonic() < deadline:
+            self._read_topics(wait_s=0.05)
+        return len(self.tally.unscored) <= most_unscored
 
-    def _listen(self, wait_s: float) -> None:
+    def _read_topics(self, wait_s: float) -> None:
         self._worker.check()
-        self.tally.unscored.difference_update(score.key() for score in self._scores.read(wait_s))
-        self._read_outcomes(wait_s=0)
+        scores = self._scores.read(wait_s)
+        self.tally.unscored.difference_update(score.key() for score in scores)
+        self._read_labels_and_alerts(wait_s=0)
 
-    def _read_outcomes(self, wait_s: float) -> None:
-        for label in self._labels.read(wait_s):
-            self.tally.frauds.add(orjson.loads(label.value() or b"")["transaction_id"])
+    def _read_labels_and_alerts(self, wait_s: float) -> None:
+        for record in self._labels.read(wait_s):
+            if label := read_label(record.value()):
+                self.tally.frauds.add(label.transaction_id)
         for received in parse_alerts(self._alerts.read(wait_s)):
             alert = received.alert
             if alert.transaction_id not in self.tally.alerted:

@@ -16,7 +16,9 @@ from fraudstream.cli.terminal import out
 log = logging.getLogger(__name__)
 
 LABEL_DELAY_S = 3
+DASHBOARD_WINDOW_S = 3600
 SYNTHETIC_PER_S = 1000
+LONGEST_SYNTHETIC_FEED_S = 600
 SYNTHETIC_NOTE = "The feed is synthetic, so its catch rate is no measure of the model."
 
 
@@ -39,7 +41,7 @@ def demo(
     from fraudstream.cli.interrupt import until_interrupted
     from fraudstream.dashboard.server import run_dashboard
     from fraudstream.demo.embedded import embedded_cluster
-    from fraudstream.demo.show import Show
+    from fraudstream.demo.show import DemoSubscriber
     from fraudstream.kaggle import fetched_file
     from fraudstream.scratch import scratch_topics
     from models.bundle import load
@@ -47,47 +49,60 @@ def demo(
     from producer.pacing import Rate
     from producer.replay import Replay
 
-    loaded, data = load(model), data or fetched_file()
-    limit = None if data else max(1, round(SYNTHETIC_PER_S * min(duration, 600)))
+    loaded = load(model)
+    data = data or fetched_file()
+    file = describe(data) if data else None
+    limit = None if data else _synthetic_row_count(duration)
     with ExitStack() as stack:
         if kafka.broker_was_given:
             cluster = stack.enter_context(scratch_topics(kafka, "demo"))
         else:
-            cluster = Cluster(stack.enter_context(embedded_cluster(kafka.topics)))
+            embedded = stack.enter_context(embedded_cluster(kafka.topics))
+            cluster = Cluster(embedded)
         arguments = ["--model", model, "--publish-scores"]
         worker = stack.enter_context(children.Workers(cluster.kafka, 1, arguments))
-        feed = stack.enter_context(
-            Feed(describe(data) if data else None, loaded, held_out=True, limit=limit)
-        )
+        feed = stack.enter_context(Feed(file, loaded, held_out=True, limit=limit))
         if data:
             log.info("Replaying the %s held-out rows of %s.", f"{feed.rows:,}", data)
         else:
             log.info("%s\nFor real rows: fraudstream demo --data creditcard.csv", SYNTHETIC_NOTE)
-        url, _ = stack.enter_context(
-            run_dashboard(cluster, None, cluster.kafka.topics.workers_group, 3600, LABEL_DELAY_S)
-        )
+        group = cluster.kafka.topics.workers_group
+        dashboard = run_dashboard(cluster, None, group, DASHBOARD_WINDOW_S, LABEL_DELAY_S)
+        url, _ = stack.enter_context(dashboard)
         log.info("Dashboard at %s", url)
         log.info("Subscribe from another terminal:\n  %s\n", _subscribe_command(cluster.kafka))
-        replay, show = Replay(cluster), Show(cluster, worker, stack)
+        replay = Replay(cluster)
+        subscriber = DemoSubscriber(cluster, worker, stack)
         print_header()
-        show.play(until_interrupted(replay.steps(feed, Rate(feed.rows / duration), loop=loop)))
-        show.finish(replay)
+        steps = replay.steps(feed, Rate(feed.rows / duration), loop=loop)
+        subscriber.follow(until_interrupted(steps))
+        subscriber.wait_for_last_scores(replay)
         worker.stop()
-        show.read_the_rest()
+        subscriber.read_last_alerts()
+
+    outcomes = subscriber.tally
     out.print()
-    for name, figure in show.tally.summary(labelled=feed.labelled).items():
+    for name, figure in outcomes.summary(labelled=feed.labelled).items():
         out.print(f"{name:<14}{figure:>10,}")
     if feed.synthetic:
         out.print(SYNTHETIC_NOTE)
-    if show.tally.unscored:
-        raise RunError(f"{len(show.tally.unscored):,} transactions were sent but not scored.")
+    if outcomes.unscored:
+        raise RunError(f"{len(outcomes.unscored):,} transactions were sent but not scored.")
+
+
+def _synthetic_row_count(duration_s: float) -> int:
+    feed_s = min(duration_s, LONGEST_SYNTHETIC_FEED_S)
+    return max(1, round(SYNTHETIC_PER_S * feed_s))
 
 
 def _subscribe_command(kafka: Kafka) -> str:
-    """By the program's full path, since the other terminal may not have it on its PATH."""
+    """Gives the program's full path, since the other terminal may not have it on its PATH."""
     program = Path(sys.executable).with_name("fraudstream")
     words = [str(program)] if program.exists() else [sys.executable, "-m", "fraudstream"]
     words += ["alerts", "--broker", kafka.broker]
     if kafka.topics != Kafka().topics:
         words += ["--topic-prefix", kafka.topics.prefix]
-    return shlex.join(words) + ("  # and your -F and -X options" if kafka.properties else "")
+    command = shlex.join(words)
+    if kafka.properties:
+        command += "  # and your -F and -X options"
+    return command

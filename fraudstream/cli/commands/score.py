@@ -3,10 +3,15 @@ import shutil
 import sys
 import tempfile
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from fraudcore.errors import SetupError
 from fraudstream.cli.data_options import Describe, with_file_options
 from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, ModelOption
+
+if TYPE_CHECKING:
+    from fraudcore.contract.schema import Rows, Schema
+    from models.model import Model
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 
@@ -14,30 +19,57 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@")
 @with_file_options
 def score(data: DataArgument, describe: Describe, model: ModelOption = DEFAULT_MODEL) -> None:
     """Score a file offline. Prints CSV: row,score,alert, and id if the rows have one."""
-    import numpy as np
-
     from fraudcore.files.rows import read_chunks
     from models.bundle import load
 
     loaded = load(model)
-    roles = {role: getattr(loaded.schema, role) for role in ("time", "amount", "label")}
-    unneeded = {role: None for role, name in roles.items() if name not in loaded.schema.features}
-    # Held back until the last line is read, so that a bad file leaves no half of a result.
+    schema = _without_unneeded_columns(loaded.schema)
+    # The result is held back until the last line is read, so that a bad file prints none of it.
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as result:
         writer = csv.writer(result, lineterminator="\n")
-        for rows in read_chunks(describe(data), replace(loaded.schema, **unneeded)):  # type: ignore[arg-type]
-            scores = loaded.score(rows.features)
-            if len(unscored := rows.numbers[~np.isfinite(scores)]):
-                raise SetupError(f"The model's score for row {unscored[0]} is not finite.")
-            columns = {
-                "row": rows.numbers.tolist(),
-                "score": scores.tolist(),
-                "alert": loaded.alerts(scores).astype(int).tolist(),
-            }
-            if rows.ids is not None:
-                columns["id"] = ["'" * id_.startswith(_STARTS_A_FORMULA) + id_ for id_ in rows.ids]
+        for rows in read_chunks(describe(data), schema):
+            columns = _score_rows(loaded, rows)
             if rows.numbers[0] == 0:
-                writer.writerow(columns)
+                writer.writerow(columns.keys())
             writer.writerows(zip(*columns.values(), strict=True))
         result.seek(0)
         shutil.copyfileobj(result, sys.stdout)
+
+
+def _without_unneeded_columns(schema: "Schema") -> "Schema":
+    """A file needs a time, an amount or a label only if the model reads it as a feature."""
+
+    def if_feature(column: str | None) -> str | None:
+        return column if column in schema.features else None
+
+    return replace(
+        schema,
+        time=if_feature(schema.time),
+        amount=if_feature(schema.amount),
+        label=if_feature(schema.label),
+    )
+
+
+def _score_rows(model: "Model", rows: "Rows") -> dict[str, list[Any]]:
+    """Returns the output's columns, by their headings."""
+    import numpy as np
+
+    scores = model.score(rows.features)
+    unscored = rows.numbers[~np.isfinite(scores)]
+    if len(unscored) > 0:
+        raise SetupError(f"The model's score for row {unscored[0]} is not finite.")
+    columns = {
+        "row": rows.numbers.tolist(),
+        "score": scores.tolist(),
+        "alert": model.alerts(scores).astype(int).tolist(),
+    }
+    if rows.ids is not None:
+        columns["id"] = [_escape_formula(id_) for id_ in rows.ids]
+    return columns
+
+
+def _escape_formula(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    if cell.startswith(_STARTS_A_FORMULA):
+        return "'" + cell
+    return cell
