@@ -4,6 +4,7 @@ import logging
 import re
 import signal
 import sys
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import typer
@@ -36,6 +37,17 @@ _MODULES_BY_EXTRA = {
     "bench": ("hdrh", "matplotlib", "psutil"),
 }
 
+# These options share a name with one of a worker's, but not its meaning. A variable that was set
+# for workers must not reach them, so they read only FRAUDSTREAM_<COMMAND>_<OPTION>.
+_OPTIONS_WITH_THEIR_OWN_MEANING = {
+    ("alerts", "--group"),
+    ("compare", "--model"),
+    ("dashboard", "--http"),
+    ("model import", "--threshold"),
+    ("train", "--model"),
+    ("train", "--threshold"),
+}
+
 
 def build() -> Any:
     app = typer.Typer(help="Streaming card-fraud detection on Kafka.", add_completion=False)
@@ -58,7 +70,8 @@ def build() -> Any:
         app.command()(command)
     app.add_typer(model.app, name="model")
     root = typer.main.get_command(app)
-    _read_environment(root)
+    for name, subcommand in _commands_below(root):
+        _name_variables(name, subcommand)
     return root
 
 
@@ -102,14 +115,32 @@ def _extra_that_provides(module: str) -> str | None:
     return None
 
 
-def _read_environment(command: Any) -> None:
-    """Lets FRAUDSTREAM_<OPTION> stand in for every option of every command."""
+def _commands_below(group: Any) -> Iterator[tuple[str, Any]]:
+    """Yields each command with its name as it is typed, such as "model import"."""
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            for subname, subcommand in _commands_below(command):
+                yield f"{name} {subname}", subcommand
+        else:
+            yield name, command
+
+
+def _name_variables(command_name: str, command: Any) -> None:
+    """Lets FRAUDSTREAM_<COMMAND>_<OPTION>, or else FRAUDSTREAM_<OPTION>, set each option."""
     for parameter in command.params:
-        if long := [name for name in parameter.opts if name.startswith("--")]:
-            parameter.envvar = "FRAUDSTREAM_" + long[0][2:].upper().replace("-", "_")
-            parameter.show_envvar = False
-    for subcommand in getattr(command, "commands", {}).values():
-        _read_environment(subcommand)
+        flags = [flag for flag in parameter.opts if flag.startswith("--")]
+        if not flags:
+            continue
+        flag = flags[0]
+        parameter.envvar = [_variable_name(command_name, flag)]
+        if (command_name, flag) not in _OPTIONS_WITH_THEIR_OWN_MEANING:
+            parameter.envvar.append(_variable_name(flag))
+        parameter.show_envvar = False
+
+
+def _variable_name(*parts: str) -> str:
+    words = re.findall(r"\w+", " ".join(parts))
+    return "FRAUDSTREAM_" + "_".join(words).upper()
 
 
 def _fail(message: str, status: int) -> NoReturn:

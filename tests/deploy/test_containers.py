@@ -37,7 +37,10 @@ def manifests(overlay):
 
 def assert_accepted(arguments, variables):
     commands = build().commands
-    known = {parameter.envvar for command in commands.values() for parameter in command.params}
+    known = set()
+    for command in commands.values():
+        for parameter in command.params:
+            known.update(parameter.envvar or ())
     assert variables.keys() <= known
     with mock.patch.dict(os.environ, variables):
         commands[arguments[0]].make_context(arguments[0], arguments[1:])
