@@ -6,7 +6,7 @@ import pytest
 
 from models.bundle import load
 from tests.support.files import Scored
-from tests.support.processes import COMMAND, refusal, run
+from tests.support.processes import COMMAND, ROOT, refusal, run
 
 
 @pytest.mark.parametrize(
@@ -57,6 +57,22 @@ def test_a_missing_extra_is_named():
     script = "import sys, fraudstream.cli.app as c; sys.modules['sklearn'] = None; c.main()"
     said = refusal("train", "x.csv", "--out", "m", command=[sys.executable, "-c", script])
     assert '".[train]"' in said
+
+
+@pytest.mark.parametrize("name", ["models/__init__.py", "stream.py", "typer.py"])
+def test_python_dash_m_ignores_the_modules_of_the_folder_that_it_runs_in(name, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).touch()
+    command = [sys.executable, "-m", "fraudstream"]
+    assert "forest" in run("model", "show", command=command, cwd=tmp_path).stdout
+
+
+def test_python_dash_m_runs_from_the_root_of_a_clone_that_is_not_installed():
+    # -S leaves out the editable install, so PYTHONPATH has to supply the dependencies.
+    packages = [path for path in sys.path if path.endswith("site-packages")]
+    options = {"cwd": ROOT, "env": {"PYTHONPATH": ":".join(packages)}}
+    done = run("model", "show", command=[sys.executable, "-Sm", "fraudstream"], **options)
+    assert "forest" in done.stdout
 
 
 def test_a_closed_pipe_is_no_error_to_report(scored):
