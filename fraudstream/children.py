@@ -13,6 +13,7 @@ from typing import Any, Self
 from fraudcore.errors import RunError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.settings import Kafka
+from producer.temporary import raise_if_temporary_folder_is_full, temporary_folder
 
 Process = subprocess.Popen[bytes]
 
@@ -45,7 +46,7 @@ class _Worker:
     """Runs `fraudstream worker`, as a user would start it."""
 
     def __init__(self, kafka: Kafka, arguments: Sequence[str]) -> None:
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._log = tempfile.TemporaryFile(dir=temporary_folder())  # noqa: SIM115
         command = [sys.executable, "-Pm", "fraudstream", "worker"]
         command += ["--broker", kafka.broker, "--topic-prefix", kafka.topics.prefix]
         # The properties go through a pipe, which keeps secrets off the command line and the disk.
@@ -62,6 +63,7 @@ class _Worker:
     def check(self) -> None:
         if self.process.poll() is None:
             return
+        raise_if_temporary_folder_is_full()
         self._log.seek(0)
         log = self._log.read().decode().strip()
         last_line = log.split("\n")[-1]

@@ -6,6 +6,7 @@ A janitor process does the removing. It waits on a pipe that closes when its par
 import pickle
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -19,11 +20,12 @@ from pathlib import Path
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient
 
-from fraudcore.errors import SetupError
+from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.cluster import OTHER_PARTITIONS, Cluster
 from fraudcore.kafka.errors import code
 from fraudcore.kafka.settings import Kafka, Topics
 from fraudstream.local_kafka.node import LocalKafka, free_port
+from producer.temporary import raise_if_temporary_folder_is_full, temporary_folder
 
 PARTITION_CAP_BYTES = 256 << 20
 _RETENTION_MS = 3_600_000  # The broker deletes the data even if the janitor is killed too.
@@ -49,10 +51,34 @@ def scratch_topics(kafka: Kafka, purpose: str, backlog_bytes: int = 0) -> Iterat
 
 @contextmanager
 def scratch_kafka(*, warmed_up: bool = False) -> Iterator[LocalKafka]:
-    folder = Path(tempfile.mkdtemp(prefix="fraudstream-kafka-"))
+    """Yields a Kafka that keeps its data in the temporary folder. Call it on the main thread."""
+    folder = Path(tempfile.mkdtemp(prefix="fraudstream-kafka-", dir=temporary_folder()))
     kafka = LocalKafka(folder, free_port(), warmed_up=warmed_up)
-    with _janitor(partial(shutil.rmtree, folder)), kafka:
-        yield kafka
+    with _janitor(partial(shutil.rmtree, folder)):
+        try:
+            with kafka, _failing_if_it_exits(kafka):
+                yield kafka
+        except Exception:
+            # A broker without room fails in many ways. The janitor has not yet freed its room.
+            raise_if_temporary_folder_is_full()
+            raise
+
+
+@contextmanager
+def _failing_if_it_exits(kafka: LocalKafka) -> Iterator[None]:
+    """Interrupts the block, whose clients would wait for a broker that nobody will restart."""
+
+    def on_child_exit(*_: object) -> None:
+        status = kafka.process.poll()
+        if status is not None:
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # The clean-up must run undisturbed.
+            raise RunError(f"The local Kafka exited with status {status}.")
+
+    signal.signal(signal.SIGCHLD, on_child_exit)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ So a bad line stops a replay before it has sent anything, and memory does not gr
 
 import math
 import pickle
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
@@ -16,6 +15,7 @@ from fraudcore.files.rows import read_chunks
 from fraudcore.generated import DEFAULT_ROWS, generate
 from models.model import Model
 from producer.encode import EncodedChunk, encode
+from producer.temporary import spool
 
 # A chunk of this size is read back so quickly that no row falls behind its schedule.
 _CHUNK_ROWS = 1000
@@ -43,7 +43,6 @@ class Feed:
         self.last_time = -math.inf
         self._carry = carry
         self._chunk_count = 0
-        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
 
         training_end = model.last_training_time
         if data is None:
@@ -52,7 +51,7 @@ class Feed:
             chunks = read_chunks(data, model.schema, carry)
         if held_out:
             chunks = (rows[rows.times > training_end] for rows in chunks)
-        self._fill(chunks, model, limit)
+        self._spool = spool(self._pickled_chunks(chunks, model, limit))
         if not self.rows:
             raise SetupError(
                 f"No row of {data} is later than the model's last training time, "
@@ -70,7 +69,9 @@ class Feed:
         for _ in range(self._chunk_count):
             yield pickle.load(self._spool)
 
-    def _fill(self, chunks: Iterable[Rows], model: Model, limit: int | None) -> None:
+    def _pickled_chunks(
+        self, chunks: Iterable[Rows], model: Model, limit: int | None
+    ) -> Iterator[bytes]:
         for rows in chunks:
             if len(rows) == 0:
                 continue
@@ -80,7 +81,7 @@ class Feed:
             for first in range(0, len(rows), _CHUNK_ROWS):
                 part = rows[first : first + _CHUNK_ROWS]
                 chunk = encode(part, model.schema, self._carry, synthetic=self.synthetic)
-                pickle.dump(chunk, self._spool)
+                yield pickle.dumps(chunk)
                 self._chunk_count += 1
             if self.rows == limit:
                 break

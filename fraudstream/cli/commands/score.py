@@ -1,13 +1,15 @@
 import csv
+import io
 import shutil
 import sys
-import tempfile
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fraudcore.errors import SetupError
 from fraudstream.cli.data_options import Describe, with_file_options
 from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, ModelOption
+from producer.temporary import spool
 
 if TYPE_CHECKING:
     from fraudcore.contract.schema import Rows, Schema
@@ -24,16 +26,22 @@ def score(data: DataArgument, describe: Describe, model: ModelOption = DEFAULT_M
 
     loaded = load(model)
     schema = _without_unneeded_columns(loaded.schema)
+    chunks = read_chunks(describe(data), schema)
     # The result is held back until the last line is read, so that a bad file prints none of it.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as result:
-        writer = csv.writer(result, lineterminator="\n")
-        for rows in read_chunks(describe(data), schema):
-            columns = _score_rows(loaded, rows)
-            if rows.numbers[0] == 0:
-                writer.writerow(columns.keys())
-            writer.writerows(zip(*columns.values(), strict=True))
-        result.seek(0)
+    spooled = spool(_scores_as_csv(loaded, chunks))
+    with io.TextIOWrapper(spooled, encoding="utf-8", newline="") as result:
         shutil.copyfileobj(result, sys.stdout)
+
+
+def _scores_as_csv(model: "Model", chunks: Iterable["Rows"]) -> Iterator[bytes]:
+    for rows in chunks:
+        columns = _score_rows(model, rows)
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        if rows.numbers[0] == 0:
+            writer.writerow(columns.keys())
+        writer.writerows(zip(*columns.values(), strict=True))
+        yield text.getvalue().encode()
 
 
 def _without_unneeded_columns(schema: "Schema") -> "Schema":
