@@ -62,7 +62,7 @@ def test_the_manifests_build_and_say_only_what_the_cli_accepts(overlay):
     built = manifests(overlay)
     pods = [one["spec"]["template"]["spec"] for one in built if one["kind"] == "Deployment"]
     containers = [container for pod in pods for container in pod["containers"]]
-    assert len(containers) == 3
+    assert len(containers) == 4
     for container in containers:
         assert_accepted(container["args"], {v["name"]: v["value"] for v in container["env"]})
     assert all(("nodeSelector" in pod) == (overlay == "s390x") for pod in pods)

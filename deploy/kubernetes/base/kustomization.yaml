@@ -1,7 +1,15 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: fraudstream
-resources: [namespace.yaml, kafka.yaml, topics.yaml, users.yaml, worker.yaml, scaling.yaml, trial.yaml]
+resources:
+  - namespace.yaml
+  - kafka.yaml
+  - topics.yaml
+  - users.yaml
+  - worker.yaml
+  - scaling.yaml
+  - trial.yaml
+  - trial-topics.yaml
 configMapGenerator:
   - name: fraudstream-client
     files: [client.properties]

@@ -15,7 +15,7 @@ metadata:
 spec:
   scaleTargetRef: {name: fraudstream-worker}
   minReplicaCount: 2
-  maxReplicaCount: 12 # one a partition
+  maxReplicaCount: 12 # Each worker needs a partition of its own.
   triggers:
     - type: kafka
       authenticationRef: {name: fraudstream-kafka}
@@ -25,4 +25,4 @@ spec:
         topic: fraud.transactions
         tls: enable
         offsetResetPolicy: earliest
-        lagThreshold: "100000" # docs/deployment.md works it out
+        lagThreshold: "100000" # docs/deployment.md explains this figure.

@@ -1,4 +1,5 @@
-# Every broker holds every partition: the caps add up to 63 GiB of its 100.
+# Records are kept for seven days. No topic has a cap on its size, since a cap would delete records
+# that nobody has read. Every broker holds every partition, so size its disk in kafka.yaml to match.
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
 metadata:
@@ -7,7 +8,7 @@ metadata:
 spec:
   partitions: 12
   replicas: 3
-  config: {min.insync.replicas: 2, retention.bytes: 4294967296, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -17,7 +18,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.bytes: 1073741824, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -27,7 +28,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.bytes: 1073741824, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -37,7 +38,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.bytes: 1073741824, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -47,7 +48,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.bytes: 1073741824, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -57,4 +58,4 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.bytes: 1073741824, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}

@@ -1,4 +1,5 @@
-# Synthetic transactions in, and their alerts in the log. Idle until it is scaled to 1.
+# The trial sends synthetic transactions, scores them and logs their alerts, all on topics of its
+# own. It is idle until it is scaled to 1.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -22,6 +23,7 @@ spec:
           args: [alerts]
           env:
             - {name: FRAUDSTREAM_PROPERTIES_FILE, value: /etc/fraudstream/client/client.properties}
+            - {name: FRAUDSTREAM_TOPIC_PREFIX, value: trial.}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
             limits: {memory: 512Mi}
@@ -36,7 +38,11 @@ spec:
             - {name: scratch, mountPath: /tmp}
         - <<: *alerts
           name: replay
-          args: [replay, --synthetic, --loop, --rate, "1000", --topic-prefix, fraud.]
+          args: [replay, --synthetic, --loop, --rate, "1000"]
+        - <<: *alerts
+          name: worker
+          # It serves no metrics, so that Prometheus cannot count it among the real workers.
+          args: [worker, --http, "off"]
       volumes:
         - {name: client, configMap: {name: fraudstream-client}}
         - {name: ca, secret: {secretName: fraud-cluster-ca-cert}}

@@ -1,4 +1,4 @@
-# All that a worker needs with default options. KEDA reads the lag as this user too.
+# This is all that a worker needs with default options. KEDA reads the lag as this user too.
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaUser
 metadata:
@@ -14,7 +14,7 @@ spec:
       - {resource: {type: topic, name: fraud.dead-letters}, operations: [Write]}
       - {resource: {type: group, name: fraud.workers}, operations: [Read]}
 ---
-# For trial.yaml: a replay, and a subscriber.
+# The replay, the worker and the subscriber of trial.yaml share this user. It reaches no real topic.
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaUser
 metadata:
@@ -25,6 +25,8 @@ spec:
   authorization:
     type: simple
     acls:
-      - {resource: {type: topic, name: fraud.transactions}, operations: [Write]}
-      - {resource: {type: topic, name: fraud.labels}, operations: [Write]}
-      - {resource: {type: topic, name: fraud.alerts}, operations: [Read]}
+      - {resource: {type: topic, name: trial.transactions}, operations: [Read, Write]}
+      - {resource: {type: topic, name: trial.labels}, operations: [Write]}
+      - {resource: {type: topic, name: trial.alerts}, operations: [Read, Write]}
+      - {resource: {type: topic, name: trial.dead-letters}, operations: [Write]}
+      - {resource: {type: group, name: trial.workers}, operations: [Read]}
