@@ -5,7 +5,8 @@ import re
 import signal
 import sys
 from collections.abc import Iterator
-from typing import Any, NoReturn
+from importlib import metadata
+from typing import Annotated, Any, NoReturn
 
 import typer
 from confluent_kafka import KafkaException
@@ -28,14 +29,9 @@ from fraudstream.cli.commands import (
     train,
     worker,
 )
+from fraudstream.cli.extras import extra_that_provides, install_command
 from fraudstream.cli.interrupt import on_stop_signals
 from fraudstream.cli.terminal import plain, set_up_logging
-
-_MODULES_BY_EXTRA = {
-    "train": ("imblearn", "joblib", "kagglehub", "keras", "pandas", "sklearn", "tensorflow"),
-    "parquet": ("pyarrow",),
-    "bench": ("hdrh", "matplotlib", "psutil"),
-}
 
 # These options share a name with one of a worker's, but not its meaning. A variable that was set
 # for workers must not reach them, so they read only FRAUDSTREAM_<COMMAND>_<OPTION>.
@@ -51,6 +47,7 @@ _OPTIONS_WITH_THEIR_OWN_MEANING = {
 
 def build() -> Any:
     app = typer.Typer(help="Streaming card-fraud detection on Kafka.", add_completion=False)
+    app.callback()(_top_level_options)
     for command in (
         demo.demo,
         broker.broker,
@@ -87,10 +84,12 @@ def main() -> NoReturn:
     except SetupError as error:
         _fail(str(error), 2)
     except ModuleNotFoundError as error:
-        extra = _extra_that_provides(str(error.name))
+        extra = extra_that_provides(str(error.name))
         if extra is None:
             raise
-        _fail(f'This needs {error.name}: in a clone, run pip install ".[{extra}]".', 2)
+        _fail(
+            f"This needs {error.name}. In a clone of fraudstream, run: {install_command(extra)}", 2
+        )
     except KafkaException as error:
         _fail(f"Kafka failed: {error.args[0].str()}.", 1)
     except RunError as error:
@@ -102,17 +101,27 @@ def main() -> NoReturn:
     sys.exit(status)
 
 
+def _print_version(asked: bool) -> None:
+    if not asked:
+        return
+    try:
+        print(f"fraudstream {metadata.version('fraudstream')}")
+    except metadata.PackageNotFoundError:
+        raise SetupError("This clone has no version until it is installed.") from None
+    raise typer.Exit
+
+
+def _top_level_options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """These come before the command's name. No environment variable stands in for them."""
+
+
 def _without_stray_words(usage_error: str) -> str:
     """A stray word must not be repeated: it may be a password with a space in place of its =."""
     return re.sub(r"(extra argument\S*) \(.*", r"\1.", usage_error, flags=re.DOTALL)
-
-
-def _extra_that_provides(module: str) -> str | None:
-    package = module.split(".")[0]
-    for extra, packages in _MODULES_BY_EXTRA.items():
-        if package in packages:
-            return extra
-    return None
 
 
 def _commands_below(group: Any) -> Iterator[tuple[str, Any]]:

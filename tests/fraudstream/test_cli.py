@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -57,6 +58,33 @@ def test_a_missing_extra_is_named():
     script = "import sys, fraudstream.cli.app as c; sys.modules['sklearn'] = None; c.main()"
     said = refusal("train", "x.csv", "--out", "m", command=[sys.executable, "-c", script])
     assert '".[train]"' in said
+
+
+@pytest.mark.parametrize(
+    ("receipt", "advice"),
+    [
+        ("pipx_metadata.json", 'pipx install --force ".[bench,parquet,train]"'),
+        ("uv-receipt.toml", 'uv tool install ".[bench,parquet,train]"'),
+    ],
+)
+def test_the_advice_for_a_missing_extra_fits_the_installer_and_keeps_the_other_extras(
+    receipt, advice, tmp_path
+):
+    (tmp_path / receipt).touch()
+    script = (
+        "import sys, fraudstream.cli.app as app; sys.modules['sklearn'] = None; "
+        f"sys.prefix = '{tmp_path}'; app.main()"
+    )
+    assert advice in refusal("train", "x.csv", "--out", "m", command=[sys.executable, "-c", script])
+
+
+def test_version_prints_the_packages_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert run("--version").stdout == f"fraudstream {project['version']}\n"
+
+
+def test_no_variable_stands_in_for_version():
+    assert "forest" in run("model", "show", env={"FRAUDSTREAM_VERSION": "1"}).stdout
 
 
 @pytest.mark.parametrize("name", ["models/__init__.py", "stream.py", "typer.py"])
