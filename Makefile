@@ -4,6 +4,7 @@ BIN := $(VENV)/bin
 SHIPPED := forest dnn ensemble
 KAGGLE = $(or $(DATA),$(error Name the Kaggle file with DATA=creditcard.csv))
 NATIVE := $(wildcard */*/*.c) setup.py
+NOT_FROZEN = setuptools wheel $(shell sed -n '/;/s/==.*//p' requirements.lock)
 
 .PHONY: demo test test-s390x lint chaos bench published models lock
 
@@ -39,11 +40,16 @@ models: $(VENV)/has-bench,parquet,train,dev
 	done
 	$(BIN)/python -m model_training.feed $(KAGGLE)
 
+# One environment cannot show what another Python needs. So the lines that have a marker, after a
+# semicolon, are kept as they are, and are changed by hand.
 lock: $(VENV)/has-bench,parquet,train,dev
-	$(BIN)/pip freeze --exclude-editable > requirements.lock
+	$(BIN)/pip freeze --exclude-editable $(addprefix --exclude ,$(NOT_FROZEN)) > $(VENV)/new.lock
+	sed -n '/;/p' requirements.lock >> $(VENV)/new.lock
+	mv $(VENV)/new.lock requirements.lock
 
 $(VENV)/has-%: pyproject.toml requirements.lock $(NATIVE) | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable ".[$*]"
+	@echo "Installing fraudstream[$*] into $(VENV). Later runs skip this step."
+	$(BIN)/pip install --constraint requirements.lock --editable ".[$*]"
 	touch $@
 
 $(BIN)/pip:

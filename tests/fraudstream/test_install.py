@@ -1,10 +1,20 @@
 """The built package, outside the checkout."""
 
+import re
 import shutil
 import sys
 import zipfile
 
+import pytest
+
 from tests.support.processes import ROOT, run
+
+SUPPORTED_PYTHONS = re.findall(r"Python :: (3\.\d+)", (ROOT / "pyproject.toml").read_text())
+
+
+def package_names(requirements):
+    normalised = requirements.lower().replace("_", "-")
+    return set(re.findall(r"^([\w-]+)==", normalised, re.M))
 
 
 def build_wheel(folder, env=None):
@@ -12,6 +22,21 @@ def build_wheel(folder, env=None):
     source = shutil.copytree(ROOT, folder / "source", ignore=left_out)
     run("build", source, "--outdir", folder, command=[sys.executable, "-m"], env=env)
     return next(folder.glob("*.whl"))
+
+
+@pytest.mark.parametrize("python", SUPPORTED_PYTHONS)
+def test_the_lock_resolves_with_every_extra_and_pins_every_package(python):
+    resolve = [sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml", "--all-extras"]
+    options = ["--constraints", "requirements.lock", "--python-version", python]
+    resolved = run(*options, "--no-python-downloads", command=resolve, cwd=ROOT).stdout
+    locked = (ROOT / "requirements.lock").read_text()
+    assert package_names(resolved) - package_names(locked) <= {"setuptools", "wheel"}
+
+
+def test_make_demo_does_not_silence_the_install(tmp_path):
+    steps = run("--dry-run", "demo", f"VENV={tmp_path}/new", command=["make"], cwd=ROOT).stdout
+    [install] = [step for step in steps.splitlines() if "pip install" in step]
+    assert "--quiet" not in install
 
 
 def test_the_demo_runs_from_a_wheel_in_a_new_environment(tmp_path):
