@@ -2,7 +2,7 @@
 name: fraudstream
 
 x-fraudstream: &fraudstream
-  image: fraudstream:0.1.0
+  image: fraudstream:0.2.0
   pull_policy: never # built here, by the topics service
   read_only: true
   cap_drop: [ALL]

@@ -41,7 +41,10 @@ def main() -> None:
     for environment, script in PEERS.values():
         peer_command(environment, script)
     print(f"Rows: {options.data or 'synthetic'}. Medians of {options.rounds}, with their ranges.")
-    with tempfile.TemporaryDirectory() as scratch, Feed(options.data, load("forest")) as feed:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Feed(options.data, load("shipped:forest")) as feed,
+    ):
         convert_forest(options.data, Path(scratch))
         # The drains warm the broker up before any latency is timed.
         with scratch_kafka(warmed_up=True) as node:
@@ -64,12 +67,12 @@ def main() -> None:
 
 
 def convert_forest(data: DataFile | None, folder: Path) -> None:
-    model = load("forest")
+    model = load("shipped:forest")
     chunks = read_chunks(data, model.schema) if data else generate(model.schema, KERNEL_ROWS)
     features = Rows.join(list(chunks)).features[-KERNEL_ROWS:]
     np.save(folder / "rows.npy", model.scaler.apply(features).astype(np.float32))
     command = peer_command("kernels", "convert.py")
-    command += [str(locate("forest")), str(folder)]
+    command += [str(locate("shipped:forest")), str(folder)]
     subprocess.run(command, check=True)
 
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 from fraudcore.errors import RunError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.settings import Kafka
-from producer.temporary import raise_if_temporary_folder_is_full, temporary_folder
+from fraudcore.temporary import raise_if_temporary_folder_is_full, temporary_folder
 
 Process = subprocess.Popen[bytes]
 

@@ -24,8 +24,8 @@ from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.cluster import OTHER_PARTITIONS, Cluster
 from fraudcore.kafka.errors import code
 from fraudcore.kafka.settings import Kafka, Topics
+from fraudcore.temporary import raise_if_temporary_folder_is_full, temporary_folder
 from fraudstream.local_kafka.node import LocalKafka, free_port
-from producer.temporary import raise_if_temporary_folder_is_full, temporary_folder
 
 PARTITION_CAP_BYTES = 256 << 20
 _RETENTION_MS = 3_600_000  # The broker deletes the data even if the janitor is killed too.

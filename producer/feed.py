@@ -13,9 +13,9 @@ from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_chunks
 from fraudcore.generated import DEFAULT_ROWS, generate
+from fraudcore.temporary import spool
 from models.model import Model
 from producer.encode import EncodedChunk, encode
-from producer.temporary import spool
 
 # A chunk of this size is read back so quickly that no row falls behind its schedule.
 _CHUNK_ROWS = 1000

@@ -20,7 +20,7 @@ options.intra_op_num_threads = 1
 session = onnxruntime.InferenceSession(folder / "forest.onnx", options)
 predictor = tl2cgen.Predictor(folder / "forest.so", nthread=1)
 kernels = {
-    "fraudstream": load("forest").engine.score,
+    "fraudstream": load("shipped:forest").engine.score,
     "ONNX Runtime": lambda x: session.run(["probabilities"], {"x": x})[0][:, 1],
     "TL2cgen": lambda x: predictor.predict(tl2cgen.DMatrix(x))[:, 0, 1],
 }

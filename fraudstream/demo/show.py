@@ -40,7 +40,7 @@ class DemoSubscriber:
     """Prints alerts as they come. It counts from the topics, as any subscriber could."""
 
     def __init__(self, cluster: Cluster, worker: Workers, stack: ExitStack) -> None:
-        self.tally = Outcomes()
+        self.outcomes = Outcomes()
         self._worker = worker
         topics = cluster.kafka.topics
         self._scores = stack.enter_context(Reader(cluster, topics.scores, Start()))
@@ -50,7 +50,7 @@ class DemoSubscriber:
     def follow(self, steps: Iterator[list[bytes]]) -> None:
         """Runs a replay's steps, and holds them back whenever the worker falls behind."""
         for ids in steps:
-            self.tally.unscored.update(ids)
+            self.outcomes.unscored.update(ids)
             self._read_topics(wait_s=0)
             if not self._wait_for_scores(MOST_UNSCORED):
                 return
@@ -58,7 +58,7 @@ class DemoSubscriber:
     def wait_for_last_scores(self, replay: Replay) -> None:
         replay.confirm()
         self._wait_for_scores(most_unscored=0)
-        self.tally.sent = replay.sent
+        self.outcomes.sent = replay.sent
 
     def read_last_alerts(self) -> None:
         """Call it once the worker has stopped, so that its last alerts are on the topic."""
@@ -70,22 +70,22 @@ class DemoSubscriber:
     def _wait_for_scores(self, most_unscored: int) -> bool:
         """Returns False if more than `most_unscored` are still unscored after the timeout."""
         deadline = time.monotonic() + _SCORING_TIMEOUT_S
-        while len(self.tally.unscored) > most_unscored and time.monotonic() < deadline:
+        while len(self.outcomes.unscored) > most_unscored and time.monotonic() < deadline:
             self._read_topics(wait_s=0.05)
-        return len(self.tally.unscored) <= most_unscored
+        return len(self.outcomes.unscored) <= most_unscored
 
     def _read_topics(self, wait_s: float) -> None:
         self._worker.check()
         scores = self._scores.read(wait_s)
-        self.tally.unscored.difference_update(score.key() for score in scores)
+        self.outcomes.unscored.difference_update(score.key() for score in scores)
         self._read_labels_and_alerts(wait_s=0)
 
     def _read_labels_and_alerts(self, wait_s: float) -> None:
         for record in self._labels.read(wait_s):
             if label := read_label(record.value()):
-                self.tally.frauds.add(label.transaction_id)
+                self.outcomes.frauds.add(label.transaction_id)
         for received in parse_alerts(self._alerts.read(wait_s)):
             alert = received.alert
-            if alert.transaction_id not in self.tally.alerted:
-                self.tally.alerted.add(alert.transaction_id)
+            if alert.transaction_id not in self.outcomes.alerted:
+                self.outcomes.alerted.add(alert.transaction_id)
                 print_alert(alert)

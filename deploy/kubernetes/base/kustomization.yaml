@@ -14,4 +14,4 @@ configMapGenerator:
   - name: fraudstream-client
     files: [client.properties]
 images:
-  - {name: fraudstream, newName: registry.example.com/fraudstream, newTag: 0.1.0}
+  - {name: fraudstream, newName: registry.example.com/fraudstream, newTag: 0.2.0}

@@ -80,7 +80,7 @@ def demo(
         worker.stop()
         subscriber.read_last_alerts()
 
-    outcomes = subscriber.tally
+    outcomes = subscriber.outcomes
     out.print()
     for name, figure in outcomes.summary(labelled=feed.labelled).items():
         out.print(f"{name:<14}{figure:>10,}")

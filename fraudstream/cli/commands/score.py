@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from fraudcore.errors import SetupError
+from fraudcore.temporary import spool
 from fraudstream.cli.data_options import Describe, with_file_options
 from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, ModelOption
-from producer.temporary import spool
 
 if TYPE_CHECKING:
     from fraudcore.contract.schema import Rows, Schema
