@@ -6,10 +6,14 @@ KAGGLE = $(or $(DATA),$(error Name the Kaggle file with DATA=creditcard.csv))
 NATIVE := $(wildcard */*/*.c) setup.py
 NOT_FROZEN = setuptools wheel $(shell sed -n '/;/s/==.*//p' requirements.lock)
 
-.PHONY: demo test test-s390x lint chaos bench published models lock
+.PHONY: demo check test test-s390x lint chaos bench published models lock
 
 demo: $(VENV)/has-bench
 	$(BIN)/fraudstream demo
+
+# This leaves out the tests that need Java, and those that build an environment or an emulator.
+check: lint
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not jvm" --numprocesses 3 --dist worksteal $(ARGS)
 
 # Tests on the real data run when TEST_DATA names the folder that holds it.
 # They mostly wait, for brokers and for timeouts, so three files run at once.
@@ -27,6 +31,7 @@ lint: $(VENV)/has-bench,parquet,train,dev
 
 chaos: $(VENV)/has-bench,parquet,train,dev
 	$(BIN)/python -m tests.chaos $(ARGS)
+	$(BIN)/python -m tests.chaos --publish-scores $(ARGS)
 
 bench: $(VENV)/has-bench,parquet,train,dev
 	$(BIN)/python -m benchmarks.run $(if $(DATA),--data $(DATA)) $(ARGS)

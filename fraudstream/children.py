@@ -57,8 +57,7 @@ class _Worker:
         )
         assert self.process.stdin
         with self.process.stdin as pipe:
-            for key, value in kafka.properties.items():
-                pipe.write(f"{key}={value}\n".encode())
+            pipe.write(kafka.properties_text.encode())
 
     def check(self) -> None:
         if self.process.poll() is None:

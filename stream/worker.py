@@ -17,6 +17,7 @@ from stream.consume.source import Source, open_group_consumer
 from stream.consume.starts import skip_backlog
 from stream.ops.endpoints import serve_endpoints
 from stream.ops.health import Health
+from stream.ops.memory import MemoryGuard
 from stream.ops.metrics import Metrics
 from stream.ops.reloader import ModelReloader, Models
 from stream.ops.watch import Watch
@@ -35,6 +36,7 @@ class Options:
     guarantee: str
     skip_backlog: bool
     publish_scores: bool
+    small_fetches: bool
     stall_timeout_s: float
     http: str | None
     """None means the default address, and "off" means no server."""
@@ -54,9 +56,11 @@ def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
         _prepare_to_read(cluster, options.group)
         record_limit = cluster.prepare_to_write(outputs)
         cluster.ensure_labels_topic()
-        watch = stack.enter_context(Watch(cluster, options.group, outputs, health, models))
+        guard = MemoryGuard(kafka, stop)
+        is_guarded = not options.small_fetches and guard.start()
+        watch = stack.enter_context(Watch(cluster, options.group, outputs, health, models, guard))
 
-        consumer = open_group_consumer(cluster, options.group)
+        consumer = open_group_consumer(cluster, options.group, small_fetches=not is_guarded)
         guarantee = GUARANTEES[options.guarantee](kafka, consumer, options.group, record_limit)
         source = Source(consumer, guarantee, watch, health, models)
         stack.callback(source.close)

@@ -8,7 +8,10 @@ from confluent_kafka import Consumer, KafkaError, Message
 from fraudcore.errors import RunError
 from fraudcore.kafka.cluster import Cluster
 
+SMALLEST_FETCH_BYTES = 1000
 _REQUIRED = {
+    # The client allows no fetch below this setting, which a consumer has no other use for.
+    "message.max.bytes": SMALLEST_FETCH_BYTES,
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
     "enable.partition.eof": True,
@@ -18,18 +21,11 @@ _DEFAULTS = {
     "check.crcs": True,
     # librdkafka's own backoff is a second, which starves a fast consumer.
     "fetch.queue.backoff.ms": 5,
+    "fetch.max.bytes": 2_000_000,
     "fetch.wait.max.ms": 100,
     "queued.max.messages.kbytes": 16_384,
 }
-FETCH_BYTES = 48_000
-"""What all brokers together may send at once.
-
-librdkafka decompresses a whole answer before it looks at any limit, and padded records shrink
-several thousand times. So this is the only bound on its memory. A broker always sends at least one
-of the producer's batches, however large.
-"""
 BATCH_BYTES = 16_000_000
-_SMALLEST_FETCH_BYTES = 1000
 _RECORDS_PER_STEP = 50
 _CANNOT_GO_ON = (
     KafkaError._FATAL,
@@ -42,13 +38,7 @@ _CANNOT_GO_ON = (
 def open_consumer(
     cluster: Cluster, required: Mapping[str, Any], defaults: Mapping[str, Any] = {}
 ) -> Consumer:
-    fetch_bytes = max(_SMALLEST_FETCH_BYTES, FETCH_BYTES // cluster.broker_count)
-    return cluster.kafka.client(
-        Consumer,
-        # The client allows no fetch below message.max.bytes, which a consumer has no other use for.
-        required={**_REQUIRED, **required, "message.max.bytes": _SMALLEST_FETCH_BYTES},
-        defaults={**_DEFAULTS, **defaults, "fetch.max.bytes": fetch_bytes},
-    )
+    return cluster.kafka.client(Consumer, {**_REQUIRED, **required}, {**_DEFAULTS, **defaults})
 
 
 def take(consumer: Consumer, limit: int, wait_s: float) -> list[Message]:

@@ -122,6 +122,11 @@ class Kafka:
         return text
 
     @property
+    def properties_text(self) -> str:
+        """The properties as a file for -F. They may hold secrets."""
+        return "".join(f"{key}={value}\n" for key, value in self.properties.items())
+
+    @property
     def is_loopback(self) -> bool:
         return all(map(is_loopback, self.broker.split(",")))
 

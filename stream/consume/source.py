@@ -16,7 +16,7 @@ from fraudcore.contract.messages import Record
 from fraudcore.errors import RunError
 from fraudcore.kafka.cluster import Cluster, Topic
 from fraudcore.kafka.errors import NOT_ALLOWED, missing_acl
-from fraudcore.kafka.fetching import open_consumer, require_readable, take
+from fraudcore.kafka.fetching import SMALLEST_FETCH_BYTES, open_consumer, require_readable, take
 from fraudcore.kafka.offsets import Offsets
 from fraudcore.kafka.sender import DeliveryError
 from stream.consume.assignment import Assignment, Listener, Reading, Starting
@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 
 _IDLE_WAIT_S = 0.1
 _PAUSE_S = 0.05
+# This is for all brokers together. Even as padded records of 1 MB, it unpacks to under 300 MB.
+_SMALL_FETCH_BYTES = 16_000
 _MEMBERSHIP = {
     "session.timeout.ms": 10_000,
     "heartbeat.interval.ms": 1000,
@@ -42,8 +44,11 @@ _MEMBERSHIP = {
 }
 
 
-def open_group_consumer(cluster: Cluster, group: str) -> Consumer:
-    required = {"group.id": group, "auto.offset.reset": "error"}
+def open_group_consumer(cluster: Cluster, group: str, *, small_fetches: bool = False) -> Consumer:
+    required: dict[str, object] = {"group.id": group, "auto.offset.reset": "error"}
+    if small_fetches:
+        share = _SMALL_FETCH_BYTES // cluster.broker_count
+        required["fetch.max.bytes"] = max(SMALLEST_FETCH_BYTES, share)
     return open_consumer(cluster, required, _MEMBERSHIP)
 
 

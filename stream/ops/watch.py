@@ -13,6 +13,7 @@ from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster, Topic
 from stream.ops.backlog import Backlog, read_progress
 from stream.ops.health import Health
+from stream.ops.memory import MemoryGuard
 from stream.ops.reloader import Models
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,13 @@ _TIMEOUT_S = 3.0
 
 class Watch:
     def __init__(
-        self, cluster: Cluster, group: str, outputs: list[str], health: Health, models: Models
+        self,
+        cluster: Cluster,
+        group: str,
+        outputs: list[str],
+        health: Health,
+        models: Models,
+        guard: MemoryGuard,
     ) -> None:
         self.cluster = cluster
         self.group = group
@@ -33,6 +40,7 @@ class Watch:
         self._outputs = outputs
         self._health = health
         self._models = models
+        self._guard = guard
         self._backlog = Backlog(overdue_s=health.stall_timeout_s / 2)
         self._sees_topic = False
         self._stopping = threading.Event()
@@ -60,7 +68,8 @@ class Watch:
     def _run(self) -> None:
         try:
             while not self._stopping.wait(_INTERVAL_S):
-                self._models.refresh()
+                with self._guard.allowing_growth():
+                    self._models.refresh()
                 self._check_cluster()
                 self._check_for_a_stall()
         except Exception:

@@ -1,19 +1,30 @@
 """A worker either gets on, however slowly, or says that it does not."""
 
+import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 import pytest
 from confluent_kafka import Consumer
 
 from tests.support.files import generated_table
-from tests.support.processes import run, wait_for
+from tests.support.processes import COMMAND, Running, run, wait_for
 from tests.support.records import fraud, transaction
 from tests.support.site import ask, scrape
 
 ADVISED_MEMORY_BYTES = 512e6
+# A process starts with its parent's peak, so the worker gets a parent that is smaller than pytest.
+MEASURING_PARENT = """
+import resource, signal, sys
+from fraudstream.children import spawn
+worker = spawn(sys.argv[1:])
+signal.signal(signal.SIGTERM, lambda *_: worker.terminate())
+status = worker.wait()
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+MEASURED = [sys.executable, "-c", MEASURING_PARENT, *COMMAND]
 
 
 @pytest.fixture
@@ -45,33 +56,46 @@ def test_a_backlog_in_partitions_that_a_stranger_holds_is_not_hidden(site):
     assert len(site.result_ids()) == 3
 
 
-def peak_memory(worker):
-    status = Path(f"/proc/{worker.process.pid}/status").read_text()
-    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
+def peak_memory(parent):
+    """Stops the worker. The kernel's figure for its parent covers any restart too."""
+    assert parent.stop() == 0, parent.stderr
+    return 1024 * int(parent.stdout)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("codec", ["zstd", "lz4"])
-def test_large_compressed_records_are_scored_within_the_advised_memory(site, codec):
+@pytest.mark.parametrize(
+    ("codec", "guarantee"), [("zstd", "exactly-once"), ("lz4", "at-least-once")]
+)
+def test_large_compressed_records_are_scored_within_the_advised_memory(site, codec, guarantee):
     site.create("transactions", partitions=12)
     # Ordinary records come first, so that the large ones meet a worker that is in its stride.
-    site.produce([transaction()] * 20_000, codec=codec)
+    site.produce([transaction()] * 20_000)
     large = fraud(id="ID", padding="x" * 900_000)
     site.produce((large.replace(b"ID", b"%d" % number) for number in range(3000)), codec=codec)
-    worker = site.worker()
+    worker = site.worker("--guarantee", guarantee, command=MEASURED)
     site.wait_until_committed(200)
-    assert sorted(map(int, site.result_ids())) == list(range(3000))
+    wait_for(site.no_transaction_is_open)
+    ids = site.result_ids()
+    assert set(map(int, ids)) == set(range(3000))
+    assert guarantee == "at-least-once" or len(ids) == 3000
     assert peak_memory(worker) < ADVISED_MEMORY_BYTES
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_large_compressed_junk_is_set_aside_within_the_advised_memory(site):
+def test_large_compressed_junk_is_set_aside_with_properties_that_came_from_a_pipe(site):
     site.create("transactions")
-    site.produce([b"x" * 900_000] * 700, codec="zstd")
-    worker = site.worker("-X", "compression.type=zstd")
-    site.wait_until_committed(200)
-    assert sum(site.ends("dead-letters").values()) == 700
-    assert peak_memory(worker) < ADVISED_MEMORY_BYTES
+    site.produce([b"x" * 990_000] * 700, codec="zstd")
+    options = ["worker", "--http", "off", "--topic-prefix", site.prefix, "-F", "/dev/stdin"]
+    options += ["--broker", site.broker]
+    with Running(*options, command=MEASURED, stdin=subprocess.PIPE) as worker:
+        worker.process.stdin.write(b"compression.type=zstd\nclient.id=piped\n")
+        worker.process.stdin.close()
+        site.wait_until_committed(200)
+        assert "Restarting with --small-fetches" in worker.stderr
+        [group] = site.admin.describe_consumer_groups([site.prefix + "workers"]).values()
+        assert [member.client_id for member in group.result().members] == ["piped"]
+        assert sum(site.ends("dead-letters").values()) >= 700
+        assert peak_memory(worker) < ADVISED_MEMORY_BYTES
 
 
 @pytest.fixture(scope="module")

@@ -50,6 +50,10 @@ def worker(
             callback=positive,
         ),
     ] = 60,
+    small_fetches: Annotated[
+        bool,
+        Option("--small-fetches", help="Fetch little at a time, for large compressed records."),
+    ] = False,
     log_format: Annotated[Literal["text", "json"], Option(help="How to log.")] = "text",
 ) -> None:
     """Score transactions and publish alerts. Start more of them to scale out."""
@@ -66,6 +70,7 @@ def worker(
         guarantee=guarantee,
         skip_backlog=start == "latest",
         publish_scores=publish_scores,
+        small_fetches=small_fetches,
         stall_timeout_s=stall_timeout,
         http=http,
     )
