@@ -11,9 +11,9 @@ NOT_FROZEN = setuptools wheel $(shell sed -n '/;/s/==.*//p' requirements.lock)
 demo: $(VENV)/has-bench
 	$(BIN)/fraudstream demo
 
-# This leaves out the tests that need Java, and those that build an environment or an emulator.
+# This leaves out the tests that need Java, and those that build the package again.
 check: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not jvm" --numprocesses 3 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -m "not jvm and not builds" --numprocesses auto --dist worksteal $(ARGS)
 
 # Tests on the real data run when TEST_DATA names the folder that holds it.
 # They mostly wait, for brokers and for timeouts, so three files run at once.

@@ -17,7 +17,7 @@ from tests.support.needs import program, unavailable
 from tests.support.processes import ROOT, run, wait_for
 from tests.support.records import transaction
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.builds, pytest.mark.timeout(900)]
 
 PACKAGES = ("fraudstream", "producer", "stream", "models", "fraudcore")
 SCORE_WITH_EACH_ENGINE = """

@@ -39,6 +39,7 @@ def test_make_demo_does_not_silence_the_install(tmp_path):
     assert "--quiet" not in install
 
 
+@pytest.mark.builds
 def test_the_demo_runs_from_a_wheel_in_a_new_environment(tmp_path):
     wheel = build_wheel(tmp_path)
     assert sum(name.endswith(".so") for name in zipfile.ZipFile(wheel).namelist()) == 2
@@ -49,6 +50,7 @@ def test_the_demo_runs_from_a_wheel_in_a_new_environment(tmp_path):
     assert "(synthetic)" in done.stdout
 
 
+@pytest.mark.builds
 def test_without_a_compiler_it_installs_and_scores_the_same_on_numpy(tmp_path, scored):
     zipfile.ZipFile(build_wheel(tmp_path, env={"CC": "absent-compiler"})).extractall(
         tmp_path / "in"

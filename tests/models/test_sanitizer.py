@@ -2,10 +2,13 @@ import shutil
 import sys
 import sysconfig
 
+import pytest
+
 from tests.support.needs import program
 from tests.support.processes import ROOT, run
 
 
+@pytest.mark.builds
 def test_the_c_codes_tests_pass_under_address_sanitizer(tmp_path):
     compiler = [program("gcc")]
     for package in ("models", "stream", "tests"):
