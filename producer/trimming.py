@@ -1,17 +1,19 @@
 """Keeps a looping replay from filling the disk of a broker that fraudstream itself runs.
 
 Such a broker deletes nothing by size, since real traffic may share the topic. So the replay
-deletes the oldest records that every group has read, and waits while too many are unread.
+deletes the oldest records that workers have scored and every other group has read, and waits while
+too many are left.
 """
 
 import logging
 import time
-from contextlib import suppress
 
 from confluent_kafka import KafkaException
 
-from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.offsets import Offsets, as_places
+from fraudcore.kafka.cluster import Cluster, Topic
+from fraudcore.kafka.commit_metadata import CommitMetadata
+from fraudcore.kafka.offsets import Offsets, Span, as_places
+from fraudcore.kafka.resuming import resume
 
 log = logging.getLogger(__name__)
 
@@ -23,58 +25,63 @@ _LOOK_EVERY_S = 1.0
 class Trimmer:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._topic = cluster.kafka.topics.transactions
+        self._name = cluster.kafka.topics.transactions
         self._look_at = 0.0
-        self._is_waiting = False
+        self._last_warning: str | None = None
 
     def make_room(self) -> None:
         """Call it between sends. It blocks while the topic holds twice the records to be kept."""
-        while time.monotonic() >= self._look_at:
-            # The sender reports a broker that is away, and nothing grows meanwhile.
-            with suppress(KafkaException):
-                if not self._trim():
-                    time.sleep(_LOOK_EVERY_S)
-                    continue
-            self._look_at = time.monotonic() + _LOOK_EVERY_S
+        if time.monotonic() < self._look_at:
+            return
+        try:
+            while reader := self._trim():
+                self._warn(f"{self._name} is full, so the replay waits for {reader} to read it.")
+                time.sleep(_LOOK_EVERY_S)
+            self._last_warning = None
+        except KafkaException as error:
+            # The replay goes on, since it is the sender that decides when a broker is lost.
+            self._warn(f"Cannot trim {self._name} for now: {error.args[0].str()}.")
+        self._look_at = time.monotonic() + _LOOK_EVERY_S
 
-    def _trim(self) -> bool:
-        """Returns whether there is room."""
-        partitions = self._cluster.partitions(self._topic)
-        spans = self._cluster.spans(self._topic, partitions)
-        held = sum(span.end - span.first for span in spans.values())
-        if held <= KEPT_RECORDS:
-            return True
-        groups = self._groups_offsets(partitions)
+    def _trim(self) -> str | None:
+        """Returns the reader to wait for, or None if there is room."""
+        if not (topic := self._cluster.describe(self._name)):
+            return None
+        spans = self._cluster.spans(self._name, topic.partitions)
+        if sum(span.end - span.first for span in spans.values()) <= KEPT_RECORDS:
+            return None
+        readers = self._readers(topic, spans)
         firsts = {}
         for partition, span in spans.items():
-            read_by_all = min((offsets[partition] for offsets in groups.values()), default=0)
-            oldest_kept = span.end - KEPT_RECORDS // len(partitions)
+            read_by_all = min(offsets[partition] for offsets in readers.values())
+            oldest_kept = span.end - KEPT_RECORDS // len(spans)
             firsts[partition] = max(span.first, min(read_by_all, oldest_kept))
-        for deleted in self._cluster.admin.delete_records(as_places(self._topic, firsts)).values():
+        for deleted in self._cluster.admin.delete_records(as_places(self._name, firsts)).values():
             deleted.result()
 
-        held = sum(span.end - firsts[partition] for partition, span in spans.items())
-        has_room = held < 2 * KEPT_RECORDS
-        if not has_room and not self._is_waiting:
-            self._say_why_it_waits(held, groups)
-        self._is_waiting = not has_room
-        return has_room
+        left = sum(span.end - firsts[partition] for partition, span in spans.items())
+        if left < 2 * KEPT_RECORDS:
+            return None
+        return min(readers, key=lambda reader: sum(readers[reader].values()))
 
-    def _groups_offsets(self, partitions: list[int]) -> dict[str, Offsets]:
-        """Returns the offsets of every group that has committed any on the topic."""
-        groups = {}
+    def _readers(self, topic: Topic, spans: dict[int, Span]) -> dict[str, Offsets]:
+        """Returns how far each group on the topic is, and a worker too if none has started."""
+        readers = {}
+        has_workers = False
         for group in self._cluster.admin.list_consumer_groups().result().valid:
-            commits = self._cluster.commits(group.group_id, self._topic, partitions)
-            if any(committed.offset >= 0 for committed in commits):
-                groups[group.group_id] = {one.partition: one.offset for one in commits}
-        return groups
+            commits = self._cluster.commits(group.group_id, self._name, topic.partitions)
+            if all(committed.offset < 0 for committed in commits):
+                continue
+            has_workers |= any(CommitMetadata.read(committed.metadata) for committed in commits)
+            readers[f"group {group.group_id}"] = {
+                one.partition: resume(one, spans[one.partition], topic.identity).offset
+                for one in commits
+            }
+        if not has_workers:
+            readers["a worker"] = {partition: span.first for partition, span in spans.items()}
+        return readers
 
-    def _say_why_it_waits(self, held: int, groups: dict[str, Offsets]) -> None:
-        slowest = min(groups, key=lambda group: sum(groups[group].values()), default=None)
-        reader = f"group {slowest}" if slowest else "a worker"
-        log.warning(
-            "%s holds %s records. To spare the disk, the replay waits for %s to read them.",
-            self._topic,
-            f"{held:,}",
-            reader,
-        )
+    def _warn(self, warning: str) -> None:
+        if warning != self._last_warning:
+            log.warning("%s", warning)
+        self._last_warning = warning

@@ -11,15 +11,16 @@ from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.settings import Kafka, Topics
 from fraudcore.kafka.waiting import wait_for_cluster
 from stream.app import Detector, run_app
-from stream.consume.batch_size import LARGEST_BATCH
+from stream.consume.batch_size import LARGEST_BATCH, BatchSize
+from stream.consume.consumer import SMALL_FETCH_RECORDS, open_group_consumer
 from stream.consume.guarantees import GUARANTEES
-from stream.consume.source import Source, open_group_consumer
+from stream.consume.source import Source
 from stream.consume.starts import skip_backlog
 from stream.ops.endpoints import serve_endpoints
 from stream.ops.health import Health
 from stream.ops.memory import MemoryGuard
 from stream.ops.metrics import Metrics
-from stream.ops.reloader import ModelReloader, Models
+from stream.ops.reloader import ModelReloader, Models, keep_refreshing
 from stream.ops.watch import Watch
 from stream.publish import Publisher
 
@@ -52,17 +53,21 @@ def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
             url = stack.enter_context(serve_endpoints(health, metrics, options.http))
             log.info("HTTP on %s", url)
 
+        health.cluster_trouble = f"Connecting to Kafka at {kafka.broker}."
         cluster = wait_for_cluster(kafka, stop=stop)
         _prepare_to_read(cluster, options.group)
         record_limit = cluster.prepare_to_write(outputs)
         cluster.ensure_labels_topic()
         guard = MemoryGuard(kafka, stop)
-        is_guarded = not options.small_fetches and guard.start()
-        watch = stack.enter_context(Watch(cluster, options.group, outputs, health, models, guard))
+        if not options.small_fetches:
+            guard.start()
+        keep_refreshing(models, guard)
+        watch = stack.enter_context(Watch(cluster, options.group, outputs, health))
 
-        consumer = open_group_consumer(cluster, options.group, small_fetches=not is_guarded)
+        consumer = open_group_consumer(cluster, options.group, small_fetches=options.small_fetches)
         guarantee = GUARANTEES[options.guarantee](kafka, consumer, options.group, record_limit)
-        source = Source(consumer, guarantee, watch, health, models)
+        batch_size = BatchSize(SMALL_FETCH_RECORDS if options.small_fetches else LARGEST_BATCH)
+        source = Source(consumer, guarantee, watch, health, models, batch_size)
         stack.callback(source.close)
         # Setting `stop` starts the shutdown's deadline, which has to hold after a failure too.
         stack.callback(stop.set)

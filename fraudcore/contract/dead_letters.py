@@ -19,6 +19,7 @@ _CONNECT = "__connect.errors."
 _REASON = "fraudstream.reason"
 _ORIGIN_ID = "fraudstream.origin_id"
 _RESUBMITTED_FROM = "fraudstream.resubmitted_from"
+_LETTER_ID = "fraudstream.letter_id"
 _PART = "fraudstream.part"
 _CUT = "fraudstream.cut"
 _LONGEST_ORIGIN_ID = 512
@@ -58,6 +59,18 @@ def place_id(record: Record) -> str:
     return f"{origin.topic}-{origin.partition}-{origin.offset}-{origin.timestamp}"
 
 
+def letter_id(letter: Record) -> str:
+    """A letter is named by its place, and a copy of it keeps that name."""
+    if kept := dict(headers_of(letter)).get(_LETTER_ID):
+        return kept.decode(errors="replace")
+    return place_id(letter)
+
+
+def copy(letter: Record, its_id: str) -> Content:
+    headers = [(name, value) for name, value in headers_of(letter) if name != _LETTER_ID]
+    return Content(letter.key(), letter.value(), [*headers, (_LETTER_ID, its_id.encode())])
+
+
 def write(record: Record, error: BadRecordError, record_limit: int) -> list[Content]:
     """Returns the letter, or its parts in the order in which they have to be sent."""
     about = {
@@ -71,7 +84,7 @@ def write(record: Record, error: BadRecordError, record_limit: int) -> list[Cont
         _ORIGIN_ID: origin_id(record),
     }
     added: list[Header] = [(name, str(value).encode()) for name, value in about.items()]
-    ours = (_ORIGIN_ID, _RESUBMITTED_FROM, _PART, _CUT)
+    ours = (_ORIGIN_ID, _RESUBMITTED_FROM, _LETTER_ID, _PART, _CUT)
     original = [(name, value) for name, value in headers_of(record) if name not in ours]
     letter = Content(record.key(), record.value(), original + added)
     if letter.size <= record_limit:
@@ -110,21 +123,21 @@ def join(parts: Sequence[Record]) -> Content | None:
     return Content(_from_text(fields["key"]), _from_text(fields["value"]), headers)
 
 
-def restore(letter: Content, letter_id: str) -> Content:
+def restore(letter: Content, its_id: str) -> Content:
     """Returns the record as it first arrived, with headers for its id and for this letter's."""
     headers = [
         (name, value)
         for name, value in letter.headers
-        if not name.startswith(_CONNECT) and name != _REASON
+        if not name.startswith(_CONNECT) and name not in (_REASON, _LETTER_ID)
     ]
-    headers.append((_RESUBMITTED_FROM, letter_id.encode()))
+    headers.append((_RESUBMITTED_FROM, its_id.encode()))
     return Content(letter.key, letter.value, headers)
 
 
 def resubmitted_from(transaction: Record) -> str | None:
     """Returns the id of the letter that this record was restored from, if it was."""
-    letter_id = dict(headers_of(transaction)).get(_RESUBMITTED_FROM)
-    return letter_id.decode(errors="replace") if letter_id else None
+    header = dict(headers_of(transaction)).get(_RESUBMITTED_FROM)
+    return header.decode(errors="replace") if header else None
 
 
 def _split(letter: Content, about: list[Header], record_limit: int) -> list[Content]:

@@ -31,7 +31,8 @@ from fraudcore.kafka.settings import Kafka
 TRANSACTION_PARTITIONS = 12
 OTHER_PARTITIONS = 3
 USUAL_RECORD_LIMIT = 1_000_000
-_COORDINATOR_TIMEOUT_S = 8.0
+# A new cluster first has to create its offsets topic.
+_COORDINATOR_TIMEOUT_S = 30.0
 _LISTED_WITHIN_S = 30
 _NO_COORDINATOR = (KafkaError._TIMED_OUT, KafkaError.COORDINATOR_NOT_AVAILABLE)
 _FIRST = OffsetSpec.earliest()  # type: ignore[no-untyped-call]
@@ -97,16 +98,17 @@ class Cluster:
             operations=found.authorized_operations,
         )
 
-    def setting(self, topic: str, name: str) -> int | None:
-        """Returns None if this user may not read it, or if the service leaves it out."""
+    def settings(self, topic: str) -> dict[str, str]:
+        """Returns none if this user may not read them. A service may leave any of them out."""
         if self._is_embedded:
-            return None
+            return {}
         resource = ConfigResource(ResourceType.TOPIC, topic)
         answer = self.admin.describe_configs([resource], request_timeout=REQUEST_TIMEOUT_S)
         try:
-            return int(answer[resource].result()[name].value)
-        except (KafkaException, KeyError, TypeError, ValueError):
-            return None
+            entries = answer[resource].result()
+        except KafkaException:
+            return {}
+        return {name: entry.value for name, entry in entries.items() if entry.value}
 
     def require(self, operation: str, topic: str) -> None:
         """Raises unless this user may Read, or Write, the topic. A missing topic passes."""
@@ -114,11 +116,11 @@ class Cluster:
         if found and not _allows(found.operations, operation):
             raise missing_acl(operation, f"topic {topic}")
 
-    def require_group(self, group: str) -> None:
+    def require_group(self, group: str, timeout_s: float = _COORDINATOR_TIMEOUT_S) -> None:
         if self._is_embedded:
             return
         answers = self.admin.describe_consumer_groups(
-            [group], include_authorized_operations=True, request_timeout=_COORDINATOR_TIMEOUT_S
+            [group], include_authorized_operations=True, request_timeout=timeout_s
         )
         try:
             is_allowed = _allows(answers[group].result().authorized_operations, "Read")
@@ -144,13 +146,6 @@ class Cluster:
         answer = self.admin.list_consumer_group_offsets(request, request_timeout=timeout_s)[group]
         return require_answered(answer.result().topic_partitions)
 
-    def committed(self, group: str) -> Offsets:
-        """Returns the offsets of a group that reads one topic, or none while no broker knows."""
-        request = [ConsumerGroupTopicPartitions(group)]
-        answer = self.admin.list_consumer_group_offsets(request)[group]
-        places = [] if answer.exception() else answer.result().topic_partitions
-        return {place.partition: place.offset for place in places}
-
     def spans(
         self, topic: str, partitions: list[int], timeout_s: float = REQUEST_TIMEOUT_S
     ) -> dict[int, Span]:
@@ -158,6 +153,12 @@ class Cluster:
         firsts = self._list_offsets(topic, partitions, _FIRST, timeout_s)
         ends = self._list_offsets(topic, partitions, _END, timeout_s)
         return {partition: Span(firsts[partition], ends[partition]) for partition in partitions}
+
+    def stable_ends(
+        self, topic: str, partitions: list[int], timeout_s: float = REQUEST_TIMEOUT_S
+    ) -> Offsets:
+        """Returns how far our consumers can read, which is up to the oldest open transaction."""
+        return self._list_offsets(topic, partitions, _END, timeout_s, IsolationLevel.READ_COMMITTED)
 
     def members(self, group: str) -> int:
         """Returns how many of the group's members have partitions."""
@@ -186,7 +187,7 @@ class Cluster:
         limit = USUAL_RECORD_LIMIT
         for topic in topics:
             self.require("Write", topic)
-            limit = min(limit, self.setting(topic, "max.message.bytes") or limit)
+            limit = min(limit, int(self.settings(topic).get("max.message.bytes", limit)))
         return limit
 
     def create(self, topic: str, config: dict[str, str], *, dry_run: bool = False) -> None:
@@ -202,13 +203,18 @@ class Cluster:
             time.sleep(0.05)
 
     def _list_offsets(
-        self, topic: str, partitions: list[int], which: OffsetSpec, timeout_s: float
+        self,
+        topic: str,
+        partitions: list[int],
+        which: OffsetSpec,
+        timeout_s: float,
+        isolation: IsolationLevel = IsolationLevel.READ_UNCOMMITTED,
     ) -> Offsets:
         if not partitions:
             return {}
         request = {TopicPartition(topic, partition): which for partition in partitions}
         answers = self.admin.list_offsets(
-            request, isolation_level=IsolationLevel.READ_UNCOMMITTED, request_timeout=timeout_s
+            request, isolation_level=isolation, request_timeout=timeout_s
         )
         return {place.partition: answer.result().offset for place, answer in answers.items()}
 

@@ -14,7 +14,10 @@ CONNECT_TIMEOUT_S = 4.5
 
 
 class UnreachableError(SetupError):
-    """Nothing answers at the broker's address. It may only be that the broker is not up yet."""
+    """No broker answers at the address. It may only be that the broker is not up yet.
+
+    A proxy in front of such a broker, like a port that Docker publishes, accepts and hangs up.
+    """
 
 
 class _ConnectionLog:
@@ -75,11 +78,11 @@ def _refusal(kafka: Kafka, errors: list[KafkaError]) -> SetupError | None:
     return None
 
 
-def _silence(kafka: Kafka, attempts: _ConnectionLog) -> SetupError:
+def _silence(kafka: Kafka, attempts: _ConnectionLog) -> UnreachableError:
     if attempts.was_hung_up_on:
-        return SetupError(
-            f"The broker at {kafka.broker} hung up, so it probably expects another kind of TLS "
-            "or login: check security.protocol in -F."
+        return UnreachableError(
+            f"The broker at {kafka.broker} hung up. Unless it is still starting, it expects "
+            "another kind of TLS or login: check security.protocol in -F."
         )
     detail = _detail(attempts.errors[-1]) if attempts.errors else "no answer"
     return UnreachableError(

@@ -24,6 +24,8 @@ _DEFAULTS = {
     "fetch.max.bytes": 2_000_000,
     "fetch.wait.max.ms": 100,
     "queued.max.messages.kbytes": 16_384,
+    # The client takes a batch that unpacks to more than this for a damaged one.
+    "receive.message.max.bytes": 1_000_000_000,
 }
 BATCH_BYTES = 16_000_000
 _RECORDS_PER_STEP = 50
@@ -70,5 +72,10 @@ def require_readable(topic: str, error: KafkaError) -> None:
     librdkafka steps over a batch that it cannot read. After a fatal error it gives up its
     partitions without a callback, and that error's own `fatal()` is False.
     """
+    if error.code() == KafkaError._FATAL and "group.instance.id" in error.str():
+        raise RunError(
+            "Another worker has this one's group.instance.id, and has fenced it. "
+            "Give each worker an id of its own."
+        )
     if error.fatal() or error.code() in _CANNOT_GO_ON:
         raise RunError(f"Cannot read {topic}: {error.str()}.")

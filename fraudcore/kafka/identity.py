@@ -22,7 +22,10 @@ class TopicIdentity:
         """Whether `earlier` was deleted and this topic made in its place.
 
         A mirror also has another id, but it is on another cluster or under another name, and the
-        offsets that came with it have been translated.
+        offsets that came with it have been translated. A commit of 0.1.0 does not say where it was
+        made, and to score records twice is better than to skip them.
         """
+        if earlier.name is None:
+            return self.differs_from(earlier)
         is_same_place = (self.cluster_id, self.name) == (earlier.cluster_id, earlier.name)
         return is_same_place and self.differs_from(earlier)

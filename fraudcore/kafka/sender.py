@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 BY_KEY = -1
 _COMPLAIN_EVERY_S = 5.0
+_QUEUE_BYTES = 32 * 1024 * 1024
 _PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
 
 
@@ -34,6 +35,7 @@ class Sender:
     def __init__(self, kafka: Kafka, record_limit: int, required: Mapping[str, Any] = {}) -> None:
         self._queued: Counter[str] = Counter()
         self._failed: Counter[str] = Counter()
+        self._sent_bytes = 0
         self._failure: DeliveryError | None = None
         self.producer = kafka.client(
             Producer,
@@ -50,11 +52,15 @@ class Sender:
                 "partitioner": "murmur2_random",
                 # With less, a busy broker queues up tiny requests, and adds more delay than this.
                 "linger.ms": 3,
-                "queue.buffering.max.kbytes": 32_768,
+                "queue.buffering.max.kbytes": _QUEUE_BYTES // 1024,
             },
         )
 
     def send(self, topic: str, record: Content) -> None:
+        # The client's own limit on its queue counts neither keys nor headers.
+        if self._sent_bytes > _QUEUE_BYTES:
+            self.confirm()
+        self._sent_bytes += record.size
         while True:
             try:
                 self.producer.produce(topic, record.value, record.key, headers=list(record.headers))
@@ -106,6 +112,7 @@ class Sender:
     def confirm(self) -> None:
         """Blocks until the broker has every record, or raises DeliveryError."""
         self._drain_to(0)
+        self._sent_bytes = 0
 
     def abandon(self, grace_s: float) -> Counter[str]:
         """Gives up on what is unconfirmed after `grace_s`. Returns the confirmed, by topic."""

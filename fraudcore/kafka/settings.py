@@ -16,6 +16,9 @@ from fraudcore.loopback import is_loopback
 DEFAULT_BROKER = "localhost:9092"
 DEFAULT_PREFIX = "fraud."
 
+# Properties that we hand to a worker end in this, since a certificate has line breaks in it.
+_ENTRY_END = "\0"
+
 _Client = TypeVar("_Client")
 
 # Properties that the guarantee rests on, each with the values that leave it whole.
@@ -123,8 +126,8 @@ class Kafka:
 
     @property
     def properties_text(self) -> str:
-        """The properties as a file for -F. They may hold secrets."""
-        return "".join(f"{key}={value}\n" for key, value in self.properties.items())
+        """The properties as a file for a worker's -F. They may hold secrets."""
+        return "".join(f"{key}={value}{_ENTRY_END}" for key, value in self.properties.items())
 
     @property
     def is_loopback(self) -> bool:
@@ -139,10 +142,11 @@ def configure(broker: str | None, prefix: str | None, file: Path | None, extra: 
         if "=" in str(file) and not file.exists():
             raise SetupError("-F takes a file that exists; key=value goes with -X.")
         try:
-            lines = file.read_text(encoding="utf-8-sig").splitlines()
+            text = file.read_text(encoding="utf-8-sig")
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", "it is not UTF-8")
             raise SetupError(f"Cannot read {file}: {cause}.") from None
+        lines = text.split(_ENTRY_END) if text.endswith(_ENTRY_END) else text.splitlines()
         properties = _parse(lines, f"{file}, line")
     properties |= _parse(extra, "-X number")
     refuse_unsupported_login(properties)

@@ -80,7 +80,9 @@ def main() -> NoReturn:
         command = build()
         status = command(arguments, prog_name="fraudstream", standalone_mode=False)
     except typer.TyperException as error:
-        _fail(f"{_without_stray_words(error.format_message())} See --help.", 2)
+        message = _without_stray_words(error.format_message())
+        full_stop = "" if message.endswith((".", "?", "?)")) else "."
+        _fail(f"{message}{full_stop} See --help.", 2)
     except SetupError as error:
         _fail(str(error), 2)
     except ModuleNotFoundError as error:

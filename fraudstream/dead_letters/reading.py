@@ -65,4 +65,4 @@ def _joined(parts: _Parts) -> Letter:
 
 def _letter(records: list[Record], content: Content) -> Letter:
     last = records[-1]
-    return Letter(dead_letters.place_id(last), dead_letters.cause(last), content, records)
+    return Letter(dead_letters.letter_id(last), dead_letters.cause(last), content, records)

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _UNFINISHED = "unfinished since "
 _CLOCK_SKEW_MS = 300_000
+_WAIT_S = 2
 _LARGEST_RECORD = 1_000_000_000
 _ALONE = {"compression.type": "zstd", "queue.buffering.max.kbytes": _LARGEST_RECORD // 1000}
 
@@ -36,13 +37,15 @@ class Resubmission:
         self._topics = cluster.kafka.topics
         self._record_limit = cluster.prepare_to_write([self._topics.transactions])
         self._sender = Sender(cluster.kafka, self._record_limit)
-        self._already_sent: set[str] = set()
+        self._follows_a_killed_run = reader.note.startswith(_UNFINISHED)
+        self._handled: set[str] = set()
+        """The ids of letters. A killed run may have sent some, and kept copies of others."""
 
     def steps(self) -> Iterator[None]:
         """Each step is confirmed and committed when it yields. Call `finish` after the last."""
         note = self._reader.note
-        if note.startswith(_UNFINISHED):
-            self._already_sent = self._find_sent(since_ms=int(note.removeprefix(_UNFINISHED)))
+        if self._follows_a_killed_run:
+            self._handled = self._find_sent(since_ms=int(note.removeprefix(_UNFINISHED)))
         else:
             note = f"{_UNFINISHED}{round(1000 * time.time())}"
         if not self._reader.caught_up:
@@ -56,7 +59,7 @@ class Resubmission:
 
     def finish(self) -> None:
         """The note stays while letters that a killed run has sent may still lie ahead."""
-        if self._reader.caught_up or not self._already_sent:
+        if self._reader.caught_up or not self._follows_a_killed_run:
             self._commit(note="")
 
     def _commit(self, note: str) -> None:
@@ -65,6 +68,7 @@ class Resubmission:
 
     def _find_sent(self, since_ms: int) -> set[str]:
         log.info("The last run did not finish. Looking for what it sent.")
+        self._wait_for_open_transactions()
         start = Start(since_ms=since_ms - _CLOCK_SKEW_MS)
         sent: set[str] = set()
         with Reader(self._cluster, self._topics.transactions, start) as transactions:
@@ -72,9 +76,23 @@ class Resubmission:
                 sent.update(filter(None, map(dead_letters.resubmitted_from, records)))
         return sent
 
+    def _wait_for_open_transactions(self) -> None:
+        """What was sent behind another producer's open transaction cannot be read until it ends."""
+        topic = self._topics.transactions
+        partitions = self._cluster.partitions(topic)
+        spans = self._cluster.spans(topic, partitions)
+        while True:
+            stable_ends = self._cluster.stable_ends(topic, partitions)
+            if all(stable_ends[partition] >= span.end for partition, span in spans.items()):
+                return
+            log.info("Waiting for a producer's open transaction on %s.", topic)
+            time.sleep(_WAIT_S)
+
     def _resubmit(self, letter: Letter) -> None:
-        if letter.id in self._already_sent:
+        if letter.id in self._handled:
             return
+        if self._follows_a_killed_run:
+            self._handled.add(letter.id)
         if letter.cause.cut:
             log.warning("Only some of %r is left, so it is not resubmitted.", letter.cause.origin)
             self.cut += 1
@@ -94,7 +112,7 @@ class Resubmission:
 
     def _keep_for_the_next_run(self, letter: Letter) -> None:
         for record in letter.records:
-            self._send_alone(self._topics.dead_letters, Content.of(record))
+            self._send_alone(self._topics.dead_letters, dead_letters.copy(record, letter.id))
 
     def _send_alone(self, topic: str, record: Content) -> None:
         """Lets the broker judge its size once compressed, as it may have been when it came."""

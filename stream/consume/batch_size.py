@@ -11,11 +11,12 @@ class BatchSize:
     such as a processor that is throttled or a broker that is slow to take outputs.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, largest: int = LARGEST_BATCH) -> None:
+        self._largest = largest
         self._last_record_s = 0.0
 
     def limit(self, worst_record_s: float) -> int:
-        record_s = max(worst_record_s, self._last_record_s, LONGEST_BATCH_S / LARGEST_BATCH)
+        record_s = max(worst_record_s, self._last_record_s, LONGEST_BATCH_S / self._largest)
         return max(1, round(LONGEST_BATCH_S / record_s))
 
     def note_batch(self, records: int, took_s: float) -> None:

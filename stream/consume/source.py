@@ -14,9 +14,9 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from fraudcore.contract.messages import Record
 from fraudcore.errors import RunError
-from fraudcore.kafka.cluster import Cluster, Topic
+from fraudcore.kafka.cluster import Topic
 from fraudcore.kafka.errors import NOT_ALLOWED, missing_acl
-from fraudcore.kafka.fetching import SMALLEST_FETCH_BYTES, open_consumer, require_readable, take
+from fraudcore.kafka.fetching import require_readable, take
 from fraudcore.kafka.offsets import Offsets
 from fraudcore.kafka.sender import DeliveryError
 from stream.consume.assignment import Assignment, Listener, Reading, Starting
@@ -32,24 +32,6 @@ log = logging.getLogger(__name__)
 
 _IDLE_WAIT_S = 0.1
 _PAUSE_S = 0.05
-# This is for all brokers together. Even as padded records of 1 MB, it unpacks to under 300 MB.
-_SMALL_FETCH_BYTES = 16_000
-_MEMBERSHIP = {
-    "session.timeout.ms": 10_000,
-    "heartbeat.interval.ms": 1000,
-    # The group learns of new partitions only from this refresh, which is otherwise every 5 minutes.
-    "topic.metadata.refresh.interval.ms": 3000,
-    # This would follow the refresh down, and known leaders be forgotten in a short outage.
-    "metadata.max.age.ms": 900_000,
-}
-
-
-def open_group_consumer(cluster: Cluster, group: str, *, small_fetches: bool = False) -> Consumer:
-    required: dict[str, object] = {"group.id": group, "auto.offset.reset": "error"}
-    if small_fetches:
-        share = _SMALL_FETCH_BYTES // cluster.broker_count
-        required["fetch.max.bytes"] = max(SMALLEST_FETCH_BYTES, share)
-    return open_consumer(cluster, required, _MEMBERSHIP)
 
 
 class Source:
@@ -60,6 +42,7 @@ class Source:
         watch: Watch,
         health: Health,
         models: Models,
+        batch_size: BatchSize,
         listeners: Sequence[Listener] = (),
     ) -> None:
         self.topic = watch.cluster.kafka.topics.transactions
@@ -71,7 +54,7 @@ class Source:
         self._health = health
         self._assignment = Assignment(consumer, self.topic, [health, *listeners])
         self._checkpoint = Checkpoint(self.topic, guarantee, models.identities)
-        self._batch_size = BatchSize()
+        self._batch_size = batch_size
         self._records_out = 0
         self._handed_out_at = 0.0
 

@@ -23,8 +23,8 @@ class Starts:
     topic: TopicIdentity
     offsets: Offsets
     backlog: int
-    lost: int
-    """The records that retention deleted after the group's last commit, before it read them."""
+    lost: dict[int, range]
+    """By partition, the offsets after the group's last commit that retention has deleted."""
 
 
 def find_starts(
@@ -39,7 +39,8 @@ def find_starts(
     spans = cluster.spans(name, partitions, _TIMEOUT_S)
 
     offsets = {}
-    backlog = lost = gone_before = 0
+    lost = {}
+    backlog = gone_before = 0
     for committed in commits:
         span = spans[committed.partition]
         resumption = resume(committed, span, topic)
@@ -52,7 +53,7 @@ def find_starts(
             case Commit.VOID:
                 log.warning("%s was made again or cut short; reading from its first record.", where)
             case Commit.OVERTAKEN:
-                lost += span.first - committed.offset
+                lost[committed.partition] = range(committed.offset, span.first)
                 _report_loss(where, committed.offset, span.first)
     if gone_before:
         log.warning(

@@ -19,6 +19,7 @@ class Health:
         self.group_lag: dict[int, int] = {}
         """The records that the whole group has yet to commit, by partition."""
         self._reading: list[int] = []
+        self._last_gaps: dict[int, range] = {}
 
     @property
     def own_lag(self) -> dict[int, int]:
@@ -27,7 +28,11 @@ class Health:
 
     def on_start(self, starts: Starts) -> None:
         self._reading = list(starts.offsets)
-        self.records_lost += starts.lost
+        for partition, lost in starts.lost.items():
+            # Until the group has committed past a gap, every start finds that gap again.
+            counted = self._last_gaps.get(partition, range(0))
+            self.records_lost += len(lost) - (len(counted) if counted.start == lost.start else 0)
+            self._last_gaps[partition] = lost
 
     def on_stop(self) -> None:
         self._reading = []

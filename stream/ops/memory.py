@@ -7,6 +7,7 @@ size until its memory leaps, and then replaces its own process. To Kafka that is
 loses nothing.
 """
 
+import ctypes
 import logging
 import os
 import sys
@@ -21,43 +22,60 @@ from fraudcore.kafka.settings import Kafka
 
 log = logging.getLogger(__name__)
 
-MOST_GROWTH_BYTES = 170_000_000
+LEAP_BYTES = 170_000_000
+_CREEP_BYTES_PER_S = 10_000
 _LOOK_EVERY_S = 0.02
 _MEMORY_FILE = Path("/proc/self/statm")
+_PR_SET_PDEATHSIG = 1
+_PR_GET_PDEATHSIG = 2
+
+
+class Baseline:
+    """The memory that a worker usually holds. It follows a fall at once, and a rise only slowly."""
+
+    def __init__(self, resident_bytes: int) -> None:
+        self.bytes: float = resident_bytes
+
+    def is_leapt_by(self, resident_bytes: int, elapsed_s: float) -> bool:
+        self.bytes = min(resident_bytes, self.bytes + _CREEP_BYTES_PER_S * elapsed_s)
+        return resident_bytes > self.bytes + LEAP_BYTES
 
 
 class MemoryGuard:
     def __init__(self, kafka: Kafka, stop: threading.Event) -> None:
         self._kafka = kafka
         self._stop = stop
-        self._is_on = False
-        self._limit_bytes = 0
+        self._baseline: Baseline | None = None
         self._lock = threading.Lock()
 
-    def start(self) -> bool:
-        """Returns False on a system other than Linux, where fetches have to be small anyway."""
-        self._is_on = _MEMORY_FILE.exists()
-        if self._is_on:
-            self._limit_bytes = _resident_bytes() + MOST_GROWTH_BYTES
-            threading.Thread(target=self._run, name="memory", daemon=True).start()
-        return self._is_on
+    def start(self) -> None:
+        """Call it on the main thread. On a system other than Linux, it does nothing."""
+        if not _MEMORY_FILE.exists():
+            return
+        self._baseline = Baseline(_resident_bytes())
+        arguments = (self._baseline, _parent_death_signal())
+        threading.Thread(target=self._run, args=arguments, name="memory", daemon=True).start()
 
     @contextmanager
     def allowing_growth(self) -> Iterator[None]:
         """What is allocated inside, such as a new model, is not held against the fetches."""
-        if not self._is_on:
+        if self._baseline is None:
             yield
             return
         with self._lock:
             before = _resident_bytes()
-            yield
-            self._limit_bytes += _resident_bytes() - before
+            try:
+                yield
+            finally:
+                self._baseline.bytes += _resident_bytes() - before
 
-    def _run(self) -> None:
+    def _run(self, baseline: Baseline, parent_death_signal: int) -> None:
+        # The restarted worker keeps this thread's signal, and a new thread starts with none.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, parent_death_signal)
         while True:
             time.sleep(_LOOK_EVERY_S)
             with self._lock:
-                if _resident_bytes() > self._limit_bytes:
+                if baseline.is_leapt_by(_resident_bytes(), _LOOK_EVERY_S):
                     self._restart()
 
     def _restart(self) -> NoReturn:
@@ -65,7 +83,7 @@ class MemoryGuard:
             log.warning(
                 "Memory has grown by %d MB, as it does with large compressed records. "
                 "Restarting with --small-fetches; uncommitted records will be read again.",
-                MOST_GROWTH_BYTES // 1_000_000,
+                LEAP_BYTES // 1_000_000,
             )
             if not self._stop.is_set():
                 arguments = [*sys.orig_argv[1:], "--small-fetches", *self._kafka_options()]
@@ -83,3 +101,10 @@ class MemoryGuard:
 def _resident_bytes() -> int:
     resident_pages = _MEMORY_FILE.read_bytes().split()[1]
     return int(resident_pages) * os.sysconf("SC_PAGE_SIZE")
+
+
+def _parent_death_signal() -> int:
+    """The signal that this thread gets when the worker's parent dies, or 0 for none."""
+    number = ctypes.c_int()
+    ctypes.CDLL(None).prctl(_PR_GET_PDEATHSIG, ctypes.byref(number))
+    return number.value

@@ -1,6 +1,7 @@
 """Holds the worker's models, and replaces one when a sound new bundle appears at its path."""
 
 import logging
+import threading
 import time
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -15,11 +16,13 @@ from models import bundle
 from models.model import Model
 from models.reasons import contributions
 from stream.decode.batch import decode
+from stream.ops.memory import MemoryGuard
 from stream.ops.sampling import RecentRecords
 
 log = logging.getLogger(__name__)
 
 _TRIAL_ROWS = 4
+_REFRESH_EVERY_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class _Loaded:
 
 
 class ModelReloader:
-    """The watch's thread loads a new bundle, and the agent's thread switches between batches."""
+    """Another thread loads a new bundle, and the agent's thread switches between batches."""
 
     def __init__(self, name: str, threshold: float | None = None) -> None:
         self.swaps = Counter(switched=0, refused=0)
@@ -67,7 +70,7 @@ class ModelReloader:
         new = self.model
         log.info("Switched to model %s (%s), threshold %.6g.", new.name, new.hash, new.threshold)
 
-    def refresh(self) -> None:
+    def refresh(self, guard: MemoryGuard) -> None:
         """Call it about once a second, from any one thread. It may take as long as a load."""
         files = self._look_at_files()
         is_being_copied = files != self._files_seen
@@ -76,7 +79,8 @@ class ModelReloader:
             return
         self._files_tried = files
         try:
-            self._load()
+            with guard.allowing_growth():
+                self._load()
         except Exception as error:  # Nothing at that path may stop a model that works.
             self.swaps["refused"] += 1
             log.error("Keeping model %s (%s). %s", self.model.name, self.model.hash, error)
@@ -119,10 +123,18 @@ class Models:
     def identities(self) -> dict[str, ModelIdentity]:
         return {role: reloader.model.identity for role, reloader in self.by_role.items()}
 
-    def refresh(self) -> None:
-        for reloader in self.by_role.values():
-            reloader.refresh()
-
     def switch(self) -> None:
         for reloader in self.by_role.values():
             reloader.switch()
+
+
+def keep_refreshing(models: Models, guard: MemoryGuard) -> None:
+    """It takes a thread of its own, so that a folder that hangs holds up nothing else."""
+
+    def run() -> None:
+        while True:
+            time.sleep(_REFRESH_EVERY_S)
+            for reloader in models.by_role.values():
+                reloader.refresh(guard)
+
+    threading.Thread(target=run, name="reloader", daemon=True).start()

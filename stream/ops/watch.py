@@ -1,4 +1,4 @@
-"""A thread that watches the cluster, the bundles and the worker's own progress."""
+"""A thread that watches the cluster and the worker's own progress."""
 
 import faulthandler
 import logging
@@ -13,8 +13,6 @@ from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster, Topic
 from stream.ops.backlog import Backlog, read_progress
 from stream.ops.health import Health
-from stream.ops.memory import MemoryGuard
-from stream.ops.reloader import Models
 
 log = logging.getLogger(__name__)
 
@@ -23,15 +21,7 @@ _TIMEOUT_S = 3.0
 
 
 class Watch:
-    def __init__(
-        self,
-        cluster: Cluster,
-        group: str,
-        outputs: list[str],
-        health: Health,
-        models: Models,
-        guard: MemoryGuard,
-    ) -> None:
+    def __init__(self, cluster: Cluster, group: str, outputs: list[str], health: Health) -> None:
         self.cluster = cluster
         self.group = group
         self.topic: Topic | None = None
@@ -39,10 +29,9 @@ class Watch:
         self._topic_name = cluster.kafka.topics.transactions
         self._outputs = outputs
         self._health = health
-        self._models = models
-        self._guard = guard
         self._backlog = Backlog(overdue_s=health.stall_timeout_s / 2)
         self._sees_topic = False
+        self._last_trouble: str | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="watch", daemon=True)
 
@@ -68,8 +57,6 @@ class Watch:
     def _run(self) -> None:
         try:
             while not self._stopping.wait(_INTERVAL_S):
-                with self._guard.allowing_growth():
-                    self._models.refresh()
                 self._check_cluster()
                 self._check_for_a_stall()
         except Exception:
@@ -86,9 +73,9 @@ class Watch:
             trouble = f"Kafka is unreachable at {self.cluster.kafka.broker}."
             if self._sees_topic:
                 trouble = f"Kafka does not say how far the group is: {error.args[0].str()}."
-        if trouble != self._health.cluster_trouble:
-            log.warning("%s", trouble or "The cluster is back.")
-        self._health.cluster_trouble = trouble
+        if trouble != self._last_trouble:
+            log.warning("%s", trouble or f"This has passed: {self._last_trouble}")
+        self._health.cluster_trouble = self._last_trouble = trouble
 
     def _find_trouble(self) -> str | None:
         if not (topic := self.look()):
@@ -99,7 +86,10 @@ class Watch:
             return f"Partitions {topic.leaderless} of {self._topic_name} have no leader."
         for output in self._outputs:
             if not self.cluster.partitions(output, _TIMEOUT_S):
-                return f"Topic {output} is missing, or this user may no longer see it."
+                return (
+                    f"Topic {output} is missing, or this user may no longer see it. "
+                    "`fraudstream create-topics` makes it again."
+                )
         return None
 
     def _check_backlog(self, topic: Topic) -> None:

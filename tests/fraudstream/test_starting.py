@@ -1,9 +1,12 @@
 """The broker and the commands, started in any order and left running."""
 
 import signal
+import socket
 import sys
+from contextlib import closing
 
 import pytest
+from confluent_kafka import Consumer, TopicPartition
 
 from fraudstream.local_kafka.node import free_port
 from tests.support.processes import Running, wait_for
@@ -25,9 +28,20 @@ def test_commands_that_start_before_the_broker_wait_for_it(java, scored, tmp_pat
         worker = site.worker(wait=False)
         for command in (dashboard, subscriber, replay, worker):
             command.until("Waiting for it")
+        assert "Connecting to Kafka" in ask(worker, "/readyz")[1]
         site.enter_context(Running("broker", "--port", port, "--dir", tmp_path))
         subscriber.until("transaction_id", count=len(scored.alerts), timeout_s=120)
         wait_for(lambda: "transaction_id" in ask(dashboard, "/state")[1])
+
+
+def test_a_port_that_hangs_up_as_dockers_does_is_waited_for():
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        address = f"127.0.0.1:{proxy.getsockname()[1]}"
+        with Running("alerts", "--broker", address) as subscriber:
+            proxy.settimeout(10)
+            while "Waiting for it" not in subscriber.stderr:
+                proxy.accept()[0].close()
+            assert "hung up" in subscriber.stderr
 
 
 @pytest.mark.parametrize("command", ["worker", "dashboard"])
@@ -42,17 +56,27 @@ def test_the_local_broker_deletes_nothing_by_size_and_check_names_a_topic_that_w
         assert site.setting(topic.removeprefix(site.prefix), "retention.bytes") == "-1"
     assert "bytes a partition" not in site.run("check").stdout
     site.configure("transactions", "retention.bytes", "5000")
-    assert "transactions deletes past 5,000 bytes a partition" in site.run("check").stdout
+    site.configure("alerts", "retention.ms", "60000")
+    site.configure("dead-letters", "cleanup.policy", "compact")
+    said = site.run("check").stdout
+    assert "transactions deletes past 5,000 bytes a partition" in said
+    assert "alerts deletes records after 1 min" in said
+    assert "dead-letters is compacted" in said
 
 
 def test_a_looping_replay_deletes_only_what_was_read_and_waits_while_too_much_is_not(site):
     site.create("transactions")
     site.produce([b'{"id": "real"}'])
+    with closing(Consumer(site.config | {"group.id": site.prefix + "onlooker"})) as onlooker:
+        onlooker.commit(offsets=[TopicPartition(site.prefix + "transactions", 0, 1)])
+        wait_for(lambda: onlooker.committed(site.partitions("transactions"), 10)[0].offset == 1)
     options = ["--synthetic", "--limit", 1000, "--loop", "--rate", 2000]
     replay = site.start("replay", *options, command=KEEPING_1200).until("waits for a worker")
     assert site.values("transactions")[0] == {"id": "real"}
 
     site.worker()
+    replay.until(f"waits for group {site.prefix}onlooker")
+    site.admin.delete_consumer_groups([site.prefix + "onlooker"])
     wait_for(lambda: site.ends()[0] > 30_000)
     replay.signal(signal.SIGINT)
     assert replay.process.wait(30) == 0

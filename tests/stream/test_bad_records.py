@@ -4,6 +4,7 @@ import asyncio
 import json
 import random
 import signal
+import time
 from contextlib import closing
 
 import pytest
@@ -166,3 +167,47 @@ def test_a_letter_too_large_for_the_transactions_topic_is_kept_and_holds_no_othe
     site.configure("transactions", "max.message.bytes", "9000")
     site.run("dead-letters", "--resubmit")
     assert [record.value() for record in site.records("transactions")] == [b"small", large]
+
+
+def as_if_killed_before_its_commit(site):
+    note = f"unfinished since {round(1000 * time.time())}"
+    with closing(Consumer(site.config | {"group.id": site.prefix + "resubmit"})) as killed_run:
+        place = TopicPartition(site.prefix + "dead-letters", 0, 0, note)
+        killed_run.commit(offsets=[place], asynchronous=False)
+
+
+def test_a_letter_that_a_killed_run_kept_a_copy_of_is_sent_once(site):
+    site.create("transactions", config={"max.message.bytes": "2000"})
+    site.create("dead-letters")
+    site.produce([large := random.Random(0).randbytes(5000)], "dead-letters")
+    site.refusal("dead-letters", "--resubmit", status=1)
+    as_if_killed_before_its_commit(site)
+    site.configure("transactions", "max.message.bytes", "9000")
+    site.run("dead-letters", "--resubmit")
+    assert [record.value() for record in site.records("transactions")] == [large]
+
+
+def test_what_a_killed_run_sent_behind_an_open_transaction_is_not_sent_again(site):
+    site.create("transactions")
+    site.create("dead-letters")
+    site.produce([b"letter"], "dead-letters")
+    producer = site.open_transaction("transactions", b"aborted")
+    site.run("dead-letters", "--resubmit")
+    as_if_killed_before_its_commit(site)
+    second = site.start("dead-letters", "--resubmit").until("open transaction")
+    producer.abort_transaction(30)
+    assert second.process.wait(60) == 0
+    assert [record.value() for record in site.records("transactions")] == [b"letter"]
+
+
+def test_resubmissions_that_overlap_take_turns(site):
+    site.create("transactions")
+    site.create("dead-letters", partitions=3)
+    values = [b"%d" % number for number in range(6000)]
+    site.produce(values, "dead-letters")
+    resubmit = ["dead-letters", "--resubmit", "-X", "queue.buffering.max.messages=10"]
+    runs = [site.start(*resubmit), site.start(*resubmit)]
+    wait_for(lambda: site.ends()[0])
+    runs.append(site.start(*resubmit))
+    assert [one.process.wait(120) for one in runs] == [0, 0, 0]
+    assert sorted(record.value() for record in site.records("transactions")) == sorted(values)

@@ -4,7 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 
 from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import running
@@ -68,27 +68,20 @@ def test_a_topic_id_of_zeros_that_has_become_real_scores_nothing_again(site, gua
     assert scored_after(site, json.dumps(metadata), guarantee) == ["new"]
 
 
-def test_a_commit_that_outlived_its_deleted_topic_skips_nothing(site):
-    metadata = metadata_of_a_worker(site)
+@pytest.mark.parametrize("left_out", [(), ("cluster_id", "topic")], ids=["present", "0.1.0"])
+def test_a_commit_that_outlived_its_deleted_topic_skips_nothing(site, left_out):
+    fields = json.loads(metadata_of_a_worker(site))
+    metadata = json.dumps({name: fields[name] for name in fields.keys() - left_out})
     site.delete("transactions")
     site.create("transactions")
     site.produce([fraud(id=f"other-{number}") for number in range(3)])
     assert scored_after(site, metadata) == ["new", "other-0", "other-1", "other-2"]
 
 
-def open_transaction(site, topic, value):
-    producer = Producer(site.config | {"transactional.id": site.prefix})
-    producer.init_transactions(30)
-    producer.begin_transaction()
-    producer.produce(site.prefix + topic, value)
-    producer.flush(30)
-    return producer
-
-
 def test_an_offset_past_the_last_stable_one_is_kept(site, guarantee):
     site.create("transactions")
     site.produce(OLD)
-    producer = open_transaction(site, "transactions", fraud(id="open"))
+    producer = site.open_transaction("transactions", fraud(id="open"))
     commit(site, 4)  # Kafka's own tool resets a group to the true end.
     site.worker("--guarantee", guarantee)
     producer.commit_transaction(30)
@@ -104,7 +97,7 @@ def test_a_subscribers_offset_past_the_last_stable_one_is_kept_too(site):
     site.delete("alerts")
     site.create("alerts")
     site.produce([alert.value()], "alerts")
-    producer = open_transaction(site, "alerts", alert.value())
+    producer = site.open_transaction("alerts", alert.value())
     commit(site, 2, topic="alerts", group="alerts-desk")
     assert site.run("alerts", "--group", "desk", "--exit-at-end").stdout == ""
     producer.abort_transaction(30)

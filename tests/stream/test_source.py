@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fraudcore.errors import RunError
+from stream.consume.batch_size import BatchSize
 from stream.consume.checkpoint import MOST_FAILURES
 from stream.consume.guarantees import GUARANTEES
 from stream.consume.source import Source
@@ -29,7 +30,13 @@ class Worker:
         self.health = Health(stall_timeout_s=60)
         self.models = SimpleNamespace(identities=dict, switch=lambda: None, worst_record_s=0)
         self.source = Source(
-            self.consumer, self.guarantee, self.cluster, self.health, self.models, [self]
+            self.consumer,
+            self.guarantee,
+            self.cluster,
+            self.health,
+            self.models,
+            BatchSize(),
+            [self],
         )
         self.heard = []
         self._expected = None
@@ -149,6 +156,17 @@ def test_records_that_retention_took_are_counted_and_the_rest_are_read(worker):
     worker.cluster.firsts[0], worker.cluster.ends[0] = 7, 8
     worker.consumer.will_report(KafkaError._AUTO_OFFSET_RESET)
     assert worker.step(2) == [(0, 7)]
+    assert worker.health.records_lost == 4
+
+
+def test_a_gap_that_is_found_again_before_a_commit_is_counted_once(worker):
+    worker.step(2)
+    worker.cluster.firsts[0], worker.cluster.ends[0] = 7, 8
+    worker.guarantee.commit_interval_s = 3600
+    for _ in range(2):
+        worker.consumer.will_be_lost()
+        worker.consumer.will_be_assigned(0, 1)
+        assert worker.step(3) == [(0, 7)]
     assert worker.health.records_lost == 4
 
 

@@ -1,13 +1,17 @@
 """A worker either gets on, however slowly, or says that it does not."""
 
+import os
+import shutil
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
+import psutil
 import pytest
-from confluent_kafka import Consumer
+from confluent_kafka import Consumer, Producer
 
+from models.bundle import SHIPPED
 from tests.support.files import generated_table
 from tests.support.processes import COMMAND, Running, run, wait_for
 from tests.support.records import fraud, transaction
@@ -37,7 +41,7 @@ def test_a_worker_that_another_has_fenced_exits_1(site, guarantee):
     first = site.worker(*options)
     site.worker(*options)
     assert first.process.wait(30) == 1
-    assert "fenced" in first.stderr.splitlines()[-1]
+    assert "has fenced it" in first.stderr.splitlines()[-1]
     site.produce([fraud()])
     wait_for(lambda: site.result_ids() == ["t-1"])
 
@@ -54,6 +58,28 @@ def test_a_backlog_in_partitions_that_a_stranger_holds_is_not_hidden(site):
         assert scrape(worker)["group_lag_records",] == 3
     wait_for(lambda: ask(worker, "/readyz")[0] == 200)
     assert len(site.result_ids()) == 3
+
+
+def test_a_backlog_behind_an_open_transaction_is_lag_and_is_named_once_it_has_hung(site):
+    site.create("transactions")
+    worker = site.worker("--stall-timeout", 4)
+    producer = site.open_transaction("transactions", fraud())
+    wait_for(lambda: scrape(worker)["group_lag_records",] == 1)
+    wait_for(lambda: "transaction that has been open 20 s" in ask(worker, "/readyz")[1])
+    assert "has committed none" not in worker.stderr
+    producer.commit_transaction(30)
+    wait_for(lambda: ask(worker, "/readyz")[0] == 200)
+
+
+def test_a_bundles_folder_that_hangs_hides_nothing(site, tmp_path):
+    folder = shutil.copytree(SHIPPED / "forest", tmp_path / "model")
+    worker = site.worker("--model", folder)
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "pipe").replace(folder / "model.npz")
+    # This open returns once the worker has opened the pipe, and the worker's read then hangs.
+    with (folder / "model.npz").open("wb"):
+        site.delete("alerts")
+        wait_for(lambda: "alerts is missing" in ask(worker, "/readyz")[1], timeout_s=20)
 
 
 def peak_memory(parent):
@@ -82,11 +108,14 @@ def test_large_compressed_records_are_scored_within_the_advised_memory(site, cod
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_large_compressed_junk_is_set_aside_with_properties_that_came_from_a_pipe(site):
+@pytest.mark.parametrize("place", ["value", "key", "header"])
+def test_large_compressed_junk_is_set_aside_with_properties_that_came_from_a_pipe(site, place):
     site.create("transactions")
-    site.produce([b"x" * 990_000] * 700, codec="zstd")
+    large = b"x" * 990_000
+    extras = {"value": {}, "key": {"key": large}, "header": {"headers": {"large": large}}}
+    site.produce([large if place == "value" else b"x"] * 700, codec="zstd", **extras[place])
     options = ["worker", "--http", "off", "--topic-prefix", site.prefix, "-F", "/dev/stdin"]
-    options += ["--broker", site.broker]
+    options += ["--broker", site.broker, "-X", "ssl.ca.pem=two\nlines"]
     with Running(*options, command=MEASURED, stdin=subprocess.PIPE) as worker:
         worker.process.stdin.write(b"compression.type=zstd\nclient.id=piped\n")
         worker.process.stdin.close()
@@ -96,6 +125,33 @@ def test_large_compressed_junk_is_set_aside_with_properties_that_came_from_a_pip
         assert [member.client_id for member in group.result().members] == ["piped"]
         assert sum(site.ends("dead-letters").values()) >= 700
         assert peak_memory(worker) < ADVISED_MEMORY_BYTES
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_restarted_worker_still_dies_with_its_parent(site):
+    site.create("transactions")
+    site.produce([b"x" * 990_000] * 400, codec="zstd")
+    parent = site.worker(command=MEASURED).until("on the C", count=2)
+    [worker] = psutil.Process(parent.process.pid).children()
+    parent.process.kill()
+    try:
+        wait_for(lambda: not worker.is_running() or worker.status() == "zombie", timeout_s=10)
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            worker.kill()
+
+
+def test_one_batch_that_unpacks_to_72_mb_is_scored(site):
+    site.create("transactions")
+    sizes = {"message.max.bytes": 100_000_000, "batch.size": 100_000_000}
+    producer = Producer(site.config | sizes | {"compression.type": "zstd", "linger.ms": 30_000})
+    producer.list_topics(site.prefix + "transactions", 30)
+    for number in range(80):
+        producer.produce(site.prefix + "transactions", fraud(id=number, padding="x" * 900_000))
+    assert producer.flush(60) == 0
+    site.worker()
+    site.wait_until_committed()
+    assert set(map(int, site.result_ids())) == set(range(80))
 
 
 @pytest.fixture(scope="module")

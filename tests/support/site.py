@@ -93,6 +93,14 @@ class Site(ExitStack):
         assert producer.flush(30) == 0
         assert not failures
 
+    def open_transaction(self, topic, value):
+        producer = Producer(self.config | {"transactional.id": self.prefix})
+        producer.init_transactions(30)
+        producer.begin_transaction()
+        producer.produce(self.prefix + topic, value)
+        producer.flush(30)
+        return producer
+
     def partitions(self, topic):
         found = self.admin.list_topics(timeout=20).topics.get(self.prefix + topic)
         return [TopicPartition(found.topic, p) for p in found.partitions] if found else []

@@ -1,4 +1,5 @@
 import signal
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING, NoReturn
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from models.model import Model
 
 _GIVE_UP_AFTER_S = 20
+_DAY_MS = 86_400_000
+_COORDINATOR_TIMEOUT_S = 8
 
 
 @with_kafka
@@ -41,7 +44,8 @@ def check(
     for topic in kafka.topics.all:
         # A worker's user may have no right to see the topics that it does not use.
         with suppress(SetupError):
-            _report_risks(cluster, topic)
+            for risk in _risks(cluster, topic):
+                print(f"!!  topic {topic} {risk}")
     _check_group(cluster, group or kafka.topics.workers_group, guarantee)
     _check_records(cluster, loaded)
 
@@ -55,27 +59,33 @@ def _check_topics(cluster: Cluster) -> None:
             print(f"ok  may {operation.lower()} topic {topic}")
         else:
             cluster.create(topic, {}, dry_run=True)
-            print(f"--  topic {topic} is missing; a worker will create it")
+            print(f"--  topic {topic} is missing; a worker will create it when it starts")
 
 
-def _report_risks(cluster: Cluster, topic: str) -> None:
+def _risks(cluster: Cluster, topic: str) -> Iterator[str]:
     """A worker runs in spite of these, so they do not fail the check."""
     if not (found := cluster.describe(topic)):
         return
+    settings = cluster.settings(topic)
     if found.fewest_replicas == 1:
-        print(f"!!  topic {topic} has one replica: the loss of one broker would empty it")
-    elif cluster.setting(topic, "min.insync.replicas") == 1 and found.fewest_replicas > 2:
-        print(f"!!  topic {topic} has min.insync.replicas=1: a confirmed record may have one copy")
-    size_limit = cluster.setting(topic, "retention.bytes")
-    if size_limit is not None and size_limit >= 0:
-        print(f"!!  topic {topic} deletes past {size_limit:,} bytes a partition, read or not")
+        yield "has one replica: the loss of one broker would empty it"
+    elif settings.get("min.insync.replicas") == "1" and found.fewest_replicas > 2:
+        yield "has min.insync.replicas=1: a confirmed record may have one copy"
+    if (size_limit := int(settings.get("retention.bytes", -1))) >= 0:
+        yield f"deletes past {size_limit:,} bytes a partition, read or not"
+    if 0 <= (kept_ms := int(settings.get("retention.ms", -1))) < _DAY_MS:
+        yield f"deletes records after {kept_ms / 60_000:g} min, read or not"
+    topics = cluster.kafka.topics
+    shares_keys = topic in (topics.transactions, topics.dead_letters)
+    if shares_keys and "compact" in settings.get("cleanup.policy", ""):
+        yield "is compacted: it keeps only a key's last record, and refuses one with no key"
 
 
 def _check_group(cluster: Cluster, group: str, guarantee: str) -> None:
+    from stream.consume.consumer import open_group_consumer
     from stream.consume.guarantees import GUARANTEES
-    from stream.consume.source import open_group_consumer
 
-    cluster.require_group(group)
+    cluster.require_group(group, _COORDINATOR_TIMEOUT_S)
     with closing(open_group_consumer(cluster, group)) as consumer:
         GUARANTEES[guarantee](cluster.kafka, consumer, group, USUAL_RECORD_LIMIT).close()
     print(f"ok  may use group {group}, {guarantee}")

@@ -1,6 +1,7 @@
 import json
 import logging
 import sys
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Annotated
 
@@ -15,6 +16,7 @@ from fraudstream.cli.options import with_kafka
 from fraudstream.cli.terminal import plain
 from fraudstream.dead_letters.reading import Letter, read_letters
 from fraudstream.dead_letters.resubmitting import Resubmission
+from fraudstream.dead_letters.turns import our_turn
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,9 @@ def dead_letters(
     """List the records that workers refused, with the reasons."""
     cluster = Cluster(kafka)
     if resubmit:
-        _resubmit(cluster)
+        has_letters = cluster.describe(kafka.topics.dead_letters) is not None
+        with our_turn(cluster) if has_letters else nullcontext():
+            _resubmit(cluster)
         return
     show = _print_json if as_json or not sys.stdout.isatty() else _print_line
     count = 0

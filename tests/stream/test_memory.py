@@ -1,0 +1,23 @@
+"""What counts as a leap in a worker's memory."""
+
+from stream.ops.memory import Baseline
+
+MB = 1_000_000
+
+
+def test_a_leap_is_seen_though_it_takes_a_minute():
+    baseline = Baseline(100 * MB)
+    leapt = [baseline.is_leapt_by((100 + 3 * second) * MB, elapsed_s=1) for second in range(60)]
+    assert leapt.index(True) == 57
+
+
+def test_growth_over_days_is_no_leap():
+    baseline = Baseline(100 * MB)
+    sizes = [(100 + hour) * MB for hour in range(300)]
+    assert not any(baseline.is_leapt_by(size, elapsed_s=3600) for size in sizes)
+
+
+def test_memory_that_was_given_back_leaves_no_allowance():
+    baseline = Baseline(400 * MB)
+    assert not baseline.is_leapt_by(100 * MB, elapsed_s=1)
+    assert baseline.is_leapt_by(300 * MB, elapsed_s=1)
