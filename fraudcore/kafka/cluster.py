@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from confluent_kafka import (
-    ConsumerGroupTopicPartitions,
+    Consumer,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -60,6 +60,7 @@ class Cluster:
         self.kafka = kafka
         self.admin, metadata = connect(kafka)
         self.id = str(metadata.cluster_id)
+        self._onlookers: dict[str, Consumer] = {}
         self.broker_count = len(metadata.brokers)
         # The embedded cluster has no controller, and answers no administrative request.
         self._is_embedded = self.id.startswith("mockCluster")
@@ -142,9 +143,9 @@ class Cluster:
         if not partitions:
             return []
         places = [TopicPartition(topic, partition) for partition in partitions]
-        request = [ConsumerGroupTopicPartitions(group, places)]
-        answer = self.admin.list_consumer_group_offsets(request, request_timeout=timeout_s)[group]
-        return require_answered(answer.result().topic_partitions)
+        onlooker = self._onlooker(group)
+        onlooker.poll(0)
+        return require_answered(onlooker.committed(places, timeout_s))
 
     def spans(
         self, topic: str, partitions: list[int], timeout_s: float = REQUEST_TIMEOUT_S
@@ -194,6 +195,21 @@ class Cluster:
         is_input = topic == self.kafka.topics.transactions
         partitions = TRANSACTION_PARTITIONS if is_input else OTHER_PARTITIONS
         create_topic(self.admin, topic, partitions, config, dry_run=dry_run)
+
+    def _onlooker(self, group: str) -> Consumer:
+        """Returns a consumer that reads the group's offsets, and never joins it.
+
+        The admin client can read them too, but aborts the process if their broker dies meanwhile.
+        """
+        if group not in self._onlookers:
+            settings = {
+                "group.id": group,
+                "enable.auto.commit": False,
+                # It would otherwise wait for offsets that a transaction has yet to settle.
+                "isolation.level": "read_uncommitted",
+            }
+            self._onlookers[group] = self.kafka.client(Consumer, settings)
+        return self._onlookers[group]
 
     def _wait_until_listed(self, topic: str) -> None:
         deadline = time.monotonic() + _LISTED_WITHIN_S

@@ -33,7 +33,7 @@ def find_starts(
     name = cluster.kafka.topics.transactions
     # Without this, the consumer might keep asking a leader that has died.
     consumer.list_topics(name, _TIMEOUT_S)
-    # Unlike the admin client, the consumer waits for offsets that a transaction has yet to settle.
+    # Unlike `cluster.commits`, this waits for offsets that a transaction has yet to settle.
     places = [TopicPartition(name, partition) for partition in partitions]
     commits = require_answered(consumer.committed(places, _TIMEOUT_S))
     spans = cluster.spans(name, partitions, _TIMEOUT_S)

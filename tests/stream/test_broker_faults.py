@@ -2,6 +2,7 @@
 
 import json
 import signal
+import sys
 import time
 from contextlib import ExitStack
 
@@ -10,7 +11,7 @@ import pytest
 from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import kill, replicated, revive, running
 from tests.support.faults import with_and_without_scores
-from tests.support.processes import wait_for
+from tests.support.processes import Running, wait_for
 from tests.support.records import transaction
 from tests.support.site import Site, ask, confirmed_rows
 
@@ -111,6 +112,35 @@ def test_one_of_three_brokers_is_lost_and_with_it_a_partition_that_had_no_replic
         wait_for(lambda: len(frail.values("scores")) == 2)
         revive(nodes[0])
         wait_for(lambda: len(frail.values("scores")) == 3)
+
+
+ASKING_WITHOUT_A_PAUSE = """
+import contextlib, sys, threading
+from confluent_kafka import KafkaException
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.settings import Kafka
+cluster = Cluster(Kafka(sys.argv[1]))
+cluster.ensure_topics(["asked"])
+def ask(request, arguments, answer):
+    while True:
+        with contextlib.suppress(KafkaException):
+            request(*arguments, timeout_s=3)
+            print(answer, flush=True)
+commits = (cluster.commits, ("asking", "asked", [0]), "answered")
+others = [(cluster.describe, ("asked",), ""), (cluster.spans, ("asked", [0]), "")]
+for job in [commits] * 8 + others:
+    threading.Thread(target=ask, args=job).start()
+"""
+
+
+def test_asking_for_a_groups_offsets_survives_the_death_of_its_coordinator(node):
+    asking = [sys.executable, "-c", ASKING_WITHOUT_A_PAUSE]
+    with Running(node.address, command=asking) as asker:
+        for _ in range(3):
+            asker.until("answered", count=asker.stdout.count("answered") + 100)
+            kill(node)
+            revive(node)
+        asker.until("answered", count=asker.stdout.count("answered") + 100)
 
 
 def test_a_cluster_that_cannot_coordinate_groups_is_named_as_the_cause(java, tmp_path):
