@@ -12,6 +12,7 @@ from confluent_kafka import KafkaException
 
 from fraudcore.kafka.cluster import Cluster, Topic
 from fraudcore.kafka.commit_metadata import CommitMetadata
+from fraudcore.kafka.errors import interruptible
 from fraudcore.kafka.offsets import Offsets, Span, as_places
 from fraudcore.kafka.resuming import resume
 
@@ -43,6 +44,7 @@ class Trimmer:
             self._warn(f"Cannot trim {self._name} for now: {error.args[0].str()}.")
         self._look_at = time.monotonic() + _LOOK_EVERY_S
 
+    @interruptible()
     def _trim(self) -> str | None:
         """Returns the reader to wait for, or None if there is room."""
         if not (topic := self._cluster.describe(self._name)):

@@ -23,7 +23,7 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.connection import connect
 from fraudcore.kafka.creating import create_topic
-from fraudcore.kafka.errors import NOT_ALLOWED, REQUEST_TIMEOUT_S, code, missing_acl
+from fraudcore.kafka.errors import NOT_ALLOWED, REQUEST_TIMEOUT_S, code, interruptible, missing_acl
 from fraudcore.kafka.identity import TopicIdentity
 from fraudcore.kafka.offsets import Offsets, Span, require_answered
 from fraudcore.kafka.settings import Kafka
@@ -70,6 +70,7 @@ class Cluster:
         self.admin.poll(0)  # The client's events would pile up otherwise.
         return sorted(self.admin.list_topics(topic, timeout_s).topics[topic].partitions)
 
+    @interruptible()
     def describe(self, topic: str, timeout_s: float = REQUEST_TIMEOUT_S) -> Topic | None:
         """Returns None if the topic does not exist."""
         self.admin.poll(0)
@@ -99,6 +100,7 @@ class Cluster:
             operations=found.authorized_operations,
         )
 
+    @interruptible()
     def settings(self, topic: str) -> dict[str, str]:
         """Returns none if this user may not read them. A service may leave any of them out."""
         if self._is_embedded:
@@ -117,6 +119,7 @@ class Cluster:
         if found and not _allows(found.operations, operation):
             raise missing_acl(operation, f"topic {topic}")
 
+    @interruptible()
     def require_group(self, group: str, timeout_s: float = _COORDINATOR_TIMEOUT_S) -> None:
         if self._is_embedded:
             return
@@ -161,6 +164,7 @@ class Cluster:
         """Returns how far our consumers can read, which is up to the oldest open transaction."""
         return self._list_offsets(topic, partitions, _END, timeout_s, IsolationLevel.READ_COMMITTED)
 
+    @interruptible()
     def members(self, group: str) -> int:
         """Returns how many of the group's members have partitions."""
         answer = self.admin.describe_consumer_groups([group])[group]
@@ -191,6 +195,7 @@ class Cluster:
             limit = min(limit, int(self.settings(topic).get("max.message.bytes", limit)))
         return limit
 
+    @interruptible()
     def create(self, topic: str, config: dict[str, str], *, dry_run: bool = False) -> None:
         is_input = topic == self.kafka.topics.transactions
         partitions = TRANSACTION_PARTITIONS if is_input else OTHER_PARTITIONS
@@ -218,6 +223,7 @@ class Cluster:
                 raise RunError(f"Topic {topic} was created, but the brokers do not list it.")
             time.sleep(0.05)
 
+    @interruptible()
     def _list_offsets(
         self,
         topic: str,

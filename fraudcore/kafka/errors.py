@@ -1,7 +1,8 @@
 """Reading the Kafka client's errors."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from confluent_kafka import KafkaError, KafkaException
@@ -25,6 +26,17 @@ def code(error: KafkaException) -> int:
 
 def missing_acl(operation: str, resource: str) -> SetupError:
     return SetupError(f"An ACL is missing: this user needs {operation} on {resource}.")
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl-C during a request of the admin client can come out wrapped in a SystemError."""
+    try:
+        yield
+    except SystemError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
 
 
 def with_retries(request: Callable[[], _T]) -> _T:

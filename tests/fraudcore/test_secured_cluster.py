@@ -143,22 +143,23 @@ def test_each_failure_is_told_apart_in_time_and_every_command_words_it_alike(sec
             [*scram, "-X", "sasl.username=untransacted", "--guarantee", "exactly-once"],
         ),
     ]
-    lines = []
+    said = []
+    for words, options in failures:
+        started = time.monotonic()
+        said.append((words, refusal("check", *options)))
+        assert time.monotonic() - started < 10
+    runs = []
+    for number, (words, options) in enumerate(failures):
+        commands = [["worker", "--http", "off"]]
+        if number in (0, 6, 7):
+            commands += [["replay", scored.path], ["alerts"], ["dead-letters"]]
+        runs += [(words, [*command, *options]) for command in commands]
     # Some commands wait a minute for a broker that is silent or hangs up, so they wait together.
-    with ThreadPoolExecutor(32) as pool:
-        for number, (words, options) in enumerate(failures):
-            started = time.monotonic()
-            checked = pool.submit(refusal, "check", *options)
-            checked.result()
-            assert time.monotonic() - started < 10
-            commands = [["worker", "--http", "off"]]
-            if number in (0, 6, 7):
-                commands += [["replay", scored.path], ["alerts"], ["dead-letters"]]
-            others = [pool.submit(refusal, *command, *options) for command in commands]
-            lines += [(words, line) for line in (checked, *others)]
-    for words, line in lines:
-        assert words in line.result()
-        assert PASSWORD not in line.result()
+    with ThreadPoolExecutor(8) as pool:
+        said += pool.map(lambda one: (one[0], refusal(*one[1])), runs)
+    for words, line in said:
+        assert words in line
+        assert PASSWORD not in line
 
 
 def test_a_worker_exits_when_its_right_to_write_alerts_is_taken_away(secured, scored):

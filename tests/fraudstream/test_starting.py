@@ -4,10 +4,13 @@ import signal
 import socket
 import sys
 from contextlib import closing
+from unittest import mock
 
 import pytest
 from confluent_kafka import Consumer, TopicPartition
 
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.settings import Kafka
 from fraudstream.local_kafka.node import free_port
 from tests.support.processes import Running, wait_for
 from tests.support.site import Site, ask, confirmed_rows
@@ -42,6 +45,16 @@ def test_a_port_that_hangs_up_as_dockers_does_is_waited_for():
             while "Waiting for it" not in subscriber.stderr:
                 proxy.accept()[0].close()
             assert "hung up" in subscriber.stderr
+
+
+def test_ctrl_c_that_the_admin_client_has_wrapped_is_still_ctrl_c(site):
+    cluster = Cluster(Kafka(site.broker))
+    wrapped = SystemError("describe_topics returned a result with an exception set")
+    wrapped.__cause__ = KeyboardInterrupt()
+    cluster.admin = mock.Mock(wraps=cluster.admin)
+    cluster.admin.describe_topics.side_effect = wrapped
+    with pytest.raises(KeyboardInterrupt):
+        cluster.describe(site.prefix + "transactions")
 
 
 @pytest.mark.parametrize("command", ["worker", "dashboard"])
