@@ -27,6 +27,8 @@ _DEFAULTS = {
     # The client takes a batch that unpacks to more than this for a damaged one.
     "receive.message.max.bytes": 1_000_000_000,
 }
+SESSION = {"session.timeout.ms": 10_000, "heartbeat.interval.ms": 1000}
+"""For the members of a group. The partitions of one that dies move on after this long."""
 BATCH_BYTES = 16_000_000
 _RECORDS_PER_STEP = 50
 _CANNOT_GO_ON = (

@@ -13,13 +13,12 @@ from contextlib import closing, contextmanager
 from confluent_kafka import Consumer
 
 from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.fetching import open_consumer
+from fraudcore.kafka.fetching import SESSION, open_consumer
 
 log = logging.getLogger(__name__)
 
 _USUAL_JOIN_S = 5.0
 _LONGEST_POLL_INTERVAL_MS = 86_400_000
-_MEMBERSHIP = {"session.timeout.ms": 10_000, "heartbeat.interval.ms": 1000}
 
 
 @contextmanager
@@ -29,7 +28,7 @@ def our_turn(cluster: Cluster) -> Iterator[None]:
     group = topics.prefix + "resubmit-turn"
     cluster.require_group(group)
     required = {"group.id": group, "max.poll.interval.ms": _LONGEST_POLL_INTERVAL_MS}
-    with closing(open_consumer(cluster, required, _MEMBERSHIP)) as member:
+    with closing(open_consumer(cluster, required, SESSION)) as member:
         member.subscribe([topics.dead_letters])
         _wait_for_the_first_partition(member)
         yield

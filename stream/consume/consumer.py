@@ -3,7 +3,7 @@
 from confluent_kafka import Consumer
 
 from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.fetching import SMALLEST_FETCH_BYTES, open_consumer
+from fraudcore.kafka.fetching import SESSION, SMALLEST_FETCH_BYTES, open_consumer
 
 # This is for all brokers together. Even as padded records of 1 MB, it unpacks to under 300 MB.
 _SMALL_FETCH_BYTES = 16_000
@@ -11,8 +11,7 @@ SMALL_FETCH_RECORDS = 50
 """Limits in bytes count only values. This limit on the queue and a batch covers headers too."""
 
 _MEMBERSHIP = {
-    "session.timeout.ms": 10_000,
-    "heartbeat.interval.ms": 1000,
+    **SESSION,
     # The group learns of new partitions only from this refresh, which is otherwise every 5 minutes.
     "topic.metadata.refresh.interval.ms": 3000,
     # This would follow the refresh down, and known leaders be forgotten in a short outage.
