@@ -20,26 +20,26 @@ check: lint
 test: lint
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-test-s390x: $(VENV)/has-bench,parquet,train,dev
+test-s390x: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/pytest tests/deploy/test_s390x.py $(ARGS)
 
-lint: $(VENV)/has-bench,parquet,train,dev
+lint: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-chaos: $(VENV)/has-bench,parquet,train,dev
+chaos: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/python -m tests.chaos $(ARGS)
 	$(BIN)/python -m tests.chaos --publish-scores $(ARGS)
 
-bench: $(VENV)/has-bench,parquet,train,dev
+bench: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/python -m benchmarks.run $(if $(DATA),--data $(DATA)) $(ARGS)
 
-published: $(VENV)/has-bench,parquet,train,dev
+published: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/python -m benchmarks.published $(KAGGLE) build/published
 
-models: $(VENV)/has-bench,parquet,train,dev
+models: $(VENV)/has-bench,parquet,registry,train,dev
 	for kind in $(SHIPPED); do \
 	  $(BIN)/fraudstream train $(KAGGLE) --model $$kind --out models/pretrained/$$kind --overwrite || exit; \
 	done
@@ -47,7 +47,7 @@ models: $(VENV)/has-bench,parquet,train,dev
 
 # One environment cannot show what another Python needs. So the lines that have a marker, after a
 # semicolon, are kept as they are, and are changed by hand.
-lock: $(VENV)/has-bench,parquet,train,dev
+lock: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/pip freeze --exclude-editable $(addprefix --exclude ,$(NOT_FROZEN)) > $(VENV)/new.lock
 	sed -n '/;/p' requirements.lock >> $(VENV)/new.lock
 	mv $(VENV)/new.lock requirements.lock

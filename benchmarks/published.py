@@ -77,7 +77,7 @@ def curve_points(data: Path, model: Model) -> str:
     """Points of the test curve at the published recalls. They are not thresholds to use."""
     settings = model.manifest.recipe.split
     split = Split(settings.method, settings.test_size, settings.seed)
-    _, test = split.apply(read_all(DataFile(data), model.schema))
+    _, test = split.apply(read_all(DataFile([data]), model.schema))
     scores = model.score(test.features)
     fraud_scores = np.sort(scores[test.frauds])[::-1]
     if split.seed == A_SEED:

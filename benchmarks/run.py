@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.contests import OURS, PEERS, Contests, Figures
 from benchmarks.environments import peer_command
-from fraudcore.contract.schema import Rows
+from fraudcore.contract.rows import Rows
 from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_chunks
 from fraudcore.generated import generate
@@ -29,7 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--data",
-        type=lambda name: DataFile(Path(name)),
+        type=lambda name: DataFile([Path(name)]),
         help="real rows, in place of synthetic ones",
     )
     parser.add_argument("--only", choices=CONTESTS, action="append")

@@ -19,3 +19,7 @@ class BadRecordError(Exception):
     def __init__(self, reason: str, message: str) -> None:
         super().__init__(message)
         self.reason = reason
+
+
+class RegistryError(RunError):
+    """Schema Registry cannot be used just now. No record is at fault: wait, and ask again."""

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fraudcore.contract.schema import Rows, Schema
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 
 PARAMETERS = Path(__file__).with_name("generated.npz")

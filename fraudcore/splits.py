@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fraudcore.contract.schema import Floats, Indices
+from fraudcore.contract.arrays import Floats, Indices
 
 
 def split_by_time(times: Floats, test_size: float) -> tuple[Indices, Indices]:

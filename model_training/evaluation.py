@@ -3,7 +3,8 @@
 import numpy as np
 from sklearn.metrics import average_precision_score, confusion_matrix, roc_auc_score
 
-from fraudcore.contract.schema import Flags, Floats, Rows
+from fraudcore.contract.arrays import Flags, Floats
+from fraudcore.contract.rows import Rows
 from models.manifest import Evaluation
 
 

@@ -4,7 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from fraudcore.contract.schema import LARGEST_NUMBER, UNSEEN, Floats, Rows, Schema
+from fraudcore.contract.arrays import Floats
+from fraudcore.contract.categories import UNSEEN
+from fraudcore.contract.numbers import LARGEST_NUMBER
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 from models.encoder import Encoder
 from models.manifest import Feature
 
@@ -59,6 +63,7 @@ def describe_features(encoder: Encoder, sample: Rows, precision: str) -> tuple[F
             type="category" if name in schema.categories else "number",
             categories=schema.categories.get(name),
             optional=name in schema.optional,
+            flag=name in schema.flags,
             edges=tuple(edges.tolist()),
             shares=tuple(shares.tolist()),
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.mixture import GaussianMixture
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_all
 from fraudcore.files.survey import survey
@@ -50,4 +50,4 @@ def _fit_mixture(x: Floats, components: int) -> GaussianMixture:
 
 
 if __name__ == "__main__":
-    fit_feed(DataFile(Path(sys.argv[1])))
+    fit_feed(DataFile([Path(sys.argv[1])]))

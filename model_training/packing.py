@@ -4,14 +4,16 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from fraudcore.contract.schema import Rows
+import numpy as np
+
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
-from fraudcore.files.rows import read_all
-from fraudcore.files.survey import survey
 from model_training.evaluation import evaluate
 from model_training.export.from_sklearn import ENGINES_WITH_TRAINING_ROWS
-from model_training.features import describe_features, learn_categories, probe_rows
+from model_training.features import describe_features, probe_rows
+from model_training.reading import read_and_split
 from model_training.recipe import Recipe
 from model_training.train import Pipeline, learn
 from models.manifest import (
@@ -51,9 +53,7 @@ def train_bundle(data: DataFile, recipe: Recipe, destination: Destination) -> Mo
     has_nonlinear_kernel = recipe.used_params.get("kernel", "linear") != "linear"
     if recipe.kind == "knn" or has_nonlinear_kernel:
         destination.check_rows_allowed()
-    schema = survey(data)
-    training, test = recipe.split.apply(read_all(data, schema))
-    schema, training, test = learn_categories(schema, training, test)
+    schema, training, test = read_and_split(data, recipe.split)
     pipeline, threshold = learn(training, schema, recipe)
     split = recipe.split
     settings = RecipeSettings(
@@ -105,7 +105,7 @@ def pack(
         test=test,
         engine=exported.engine,
         holds_training_rows=holds_training_rows,
-        columns=Columns(time=schema.time, amount=schema.amount, label=schema.label, id=schema.id),
+        columns=_columns(schema),
         features=describe_features(pipeline.encoder, sample, precision),
         scaler=Scaling(
             kind=scaler.kind,
@@ -121,11 +121,31 @@ def pack(
 
 
 def describe_data(data: DataFile, training: Rows) -> TrainingData:
-    with data.path.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     return TrainingData(
-        sha256=sha256,
+        sha256=_checksum(data),
         training_rows=len(training),
         training_frauds=None if training.labels is None else int(training.labels.sum()),
-        last_training_time=float(training.times.max()),
+        last_training_time=float(np.nanmax(training.times)),
+    )
+
+
+def _checksum(data: DataFile) -> str:
+    """It is that of all the table's files, joined in their order."""
+    digest = hashlib.sha256()
+    for path in data.parts():
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def _columns(schema: Schema) -> Columns:
+    return Columns(
+        time=schema.time,
+        amount=schema.amount,
+        label=schema.label,
+        id=schema.id,
+        time_format=schema.time_style.format,
+        time_unit=schema.time_style.unit,
+        date_order=schema.time_style.order,
+        fraud_value=schema.fraud_value,
     )

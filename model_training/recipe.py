@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from fraudcore.contract.schema import Rows
+from fraudcore.contract.rows import Rows
 from fraudcore.errors import SetupError
 from fraudcore.splits import split_by_time
 from model_training.kinds.fitted import Params

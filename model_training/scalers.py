@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
-from fraudcore.contract.schema import Flags, Floats
+from fraudcore.contract.arrays import Flags, Floats
 from models.model import Scaler
 
 SCALERS = {"standard": StandardScaler, "robust": RobustScaler, "minmax": MinMaxScaler}

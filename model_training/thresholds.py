@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fraudcore.contract.schema import Flags, Floats
+from fraudcore.contract.arrays import Flags, Floats
 from models.manifest import Threshold, ThresholdChoice
 
 # Scores closer than this count as one, so an engine's last digits never decide an alert.

@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from fraudcore.contract.schema import Flags, Floats, Indices, Rows, Schema, normalise
+from fraudcore.contract.arrays import Flags, Floats, Indices
+from fraudcore.contract.names import normalise
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from model_training.features import usual_values
 from model_training.kinds.fitted import Fitted, TrainingSet

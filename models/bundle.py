@@ -14,6 +14,7 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from fraudcore.contract.schema import Schema
+from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from models.encoder import Encoder
 from models.engines.base import Arrays
@@ -164,6 +165,9 @@ def _schema(manifest: Manifest) -> Schema:
             if feature.categories is not None
         },
         optional=tuple(feature.name for feature in features if feature.optional),
+        flags=tuple(feature.name for feature in features if feature.flag),
+        time_style=TimeStyle(columns.time_format, columns.time_unit, columns.date_order),
+        fraud_value=columns.fraud_value,
     )
 
 

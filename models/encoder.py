@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fraudcore.contract.schema import Floats, Schema
+from fraudcore.contract.arrays import Floats
+from fraudcore.contract.schema import Schema
 
 
 @dataclass(frozen=True)

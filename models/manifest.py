@@ -89,6 +89,11 @@ class Columns:
     amount: str | None
     label: str | None
     id: str | None = None
+    time_format: str | None = None
+    time_unit: str | None = None
+    date_order: str | None = None
+    fraud_value: str | None = None
+    """These four say how the training file wrote its times and its labels."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +106,8 @@ class Feature:
     type: Literal["number", "category"]
     categories: tuple[str, ...] | None = None
     optional: bool = False
+    flag: bool = False
+    """Whether it is a number that was only ever 0 or 1."""
     edges: tuple[float, ...]
     shares: tuple[float, ...]
     """The share of the training rows in the bin that ends at each edge, and beyond the last."""
@@ -188,8 +195,12 @@ def format_manifest(manifest: Manifest) -> str:
     for feature in document["features"]:
         if feature["categories"] is None:
             del feature["categories"]
-        if not feature["optional"]:
-            del feature["optional"]
+        for key in ("optional", "flag"):
+            if not feature[key]:
+                del feature[key]
+    for key in ("time_format", "time_unit", "date_order", "fraud_value"):
+        if document["columns"][key] is None:
+            del document["columns"][key]
     document["sha256"] = _checksum(document)
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
 

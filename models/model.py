@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fraudcore.contract.arrays import Flags, Floats
 from fraudcore.contract.messages import ModelIdentity
-from fraudcore.contract.schema import Flags, Floats, Schema
+from fraudcore.contract.schema import Schema
 from models.encoder import Encoder
 from models.engines.base import Engine
 from models.manifest import Manifest

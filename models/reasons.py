@@ -7,7 +7,7 @@ first finds features that are necessary, the second those that are sufficient.
 
 import numpy as np
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from models.model import Model
 
 _CELLS_AT_ONCE = 1_000_000

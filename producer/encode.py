@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import orjson
 
+from fraudcore.contract.arrays import Floats
 from fraudcore.contract.messages import ID_FIELD, ROW_FIELD, SYNTHETIC_FIELD, Label
-from fraudcore.contract.schema import Floats, Rows, Schema
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 
 
 @dataclass(frozen=True)

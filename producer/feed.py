@@ -8,10 +8,13 @@ import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
-from fraudcore.contract.schema import Rows
+import numpy as np
+
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
-from fraudcore.files.rows import read_chunks
+from fraudcore.files.places import Use
 from fraudcore.generated import DEFAULT_ROWS, generate
 from fraudcore.temporary import spool
 from models.model import Model
@@ -30,13 +33,16 @@ class Feed:
         model: Model,
         *,
         held_out: bool = False,
+        in_rhythm: bool = False,
         limit: int | None = None,
         carry: Sequence[str] = (),
     ) -> None:
+        """Times are needed only for rows that are `held_out`, or are to be sent `in_rhythm`."""
         self.synthetic = data is None
         self.rows = 0
         self.labelled = False
         self.has_own_ids = False
+        self.has_times = False
         self.trained_on = 0
         """This many of the rows lie in the model's training period."""
         self.first_time = math.nan
@@ -48,7 +54,8 @@ class Feed:
         if data is None:
             chunks = generate(model.schema, limit or DEFAULT_ROWS, after=training_end)
         else:
-            chunks = read_chunks(data, model.schema, carry)
+            use = Use.IN_TIME if held_out or in_rhythm else Use.IN_ANY_ORDER
+            chunks = _read(data, model.schema, carry, use)
         if held_out:
             chunks = (rows[rows.times > training_end] for rows in chunks)
         self._spool = spool(self._pickled_chunks(chunks, model, limit))
@@ -92,7 +99,15 @@ class Feed:
             self.first_time = float(rows.times[0])
         self.last_time = max(self.last_time, float(rows.times.max()))
         self.rows += len(rows)
+        self.has_times |= not np.isnan(rows.times).all()
         self.labelled = rows.labels is not None
         self.has_own_ids = rows.ids is not None
         in_training_period = rows.times <= model.last_training_time
         self.trained_on += int(in_training_period.sum())
+
+
+def _read(data: DataFile, schema: Schema, carry: Sequence[str], use: Use) -> Iterator[Rows]:
+    # The import is here because pandas is slow to load, and the synthetic feed does without it.
+    from fraudcore.files.rows import read_chunks
+
+    return read_chunks(data, schema, carry, use=use)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 import orjson
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.sender import BY_KEY, Sender

@@ -8,10 +8,11 @@ from typing import Any
 import mode
 
 from fraudcore.contract.messages import Record
+from fraudcore.errors import RegistryError
 from stream.consume.source import Source
 from stream.consume.transport import BatchApp, BatchSchema
 from stream.decide import decide
-from stream.decode.batch import decode
+from stream.decode.decoders import Decoders
 from stream.ops.health import Health
 from stream.ops.metrics import Metrics
 from stream.ops.reloader import Models
@@ -22,6 +23,8 @@ from stream.shadow import shadow_alerts
 
 @dataclass(frozen=True)
 class Detector:
+    source: Source
+    decoders: Decoders
     models: Models
     carry: tuple[str, ...]
     publisher: Publisher
@@ -30,13 +33,17 @@ class Detector:
 
     async def agent(self, stream: Any) -> None:
         async for event in stream.noack().events():
-            self._handle(event.value)
+            try:
+                self._handle(event.value)
+            except RegistryError:
+                assert self.decoders.registry
+                self.source.put_back(until=self.decoders.registry.is_back)
             event.ack()
 
     def _handle(self, records: list[Record]) -> None:
         model = self.models.live.model
         started = time.perf_counter()
-        batch = decode(records, model.schema)
+        batch = self.models.live.decoder.decode(records)
         batch, scores = score(batch, model)
         alerts = decide(batch, scores, model, self.carry)
         took_s = time.perf_counter() - started
@@ -46,14 +53,14 @@ class Detector:
             self.publisher.publish_shadow(would_be_alerts)
             self.metrics.note_shadow(len(would_be_alerts), refused)
         self.models.live.accepted.add(batch.records)
-        self.health.refusals.note_batch(len(batch.ids), batch.refused)
+        self.health.refusals.note_batch(len(batch), batch.refused)
         self.metrics.note(batch, scores, len(alerts), model, took_s)
 
 
-async def run_app(source: Source, detector: Detector, stop: threading.Event) -> None:
+async def run_app(detector: Detector, stop: threading.Event) -> None:
     """Returns once `stop` is set and the batch in hand is done. Raises what the agent raises."""
-    app = BatchApp(source)
-    transactions = app.topic(source.topic, schema=BatchSchema())
+    app = BatchApp(detector.source)
+    transactions = app.topic(detector.source.topic, schema=BatchSchema())
     register = app.agent(transactions, name="detect", supervisor_strategy=mode.CrashingSupervisor)
     register(detector.agent)
     await app.run(stop)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import orjson
 
 from fraudcore.contract import dead_letters
+from fraudcore.contract.arrays import Floats
 from fraudcore.contract.messages import Alert
-from fraudcore.contract.schema import Floats
 from fraudcore.kafka.sender import Sender
 from fraudcore.kafka.settings import Topics
 from models.model import Model

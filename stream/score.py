@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from fraudcore.errors import BadRecordError
 from models.model import Model
 from stream.decode.batch import Batch

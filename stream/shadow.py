@@ -2,7 +2,7 @@
 
 from fraudcore.contract.messages import Alert
 from stream.decide import decide
-from stream.decode.batch import Batch, decode
+from stream.decode.batch import Batch
 from stream.ops.reloader import ModelReloader
 from stream.score import score
 
@@ -12,8 +12,8 @@ def shadow_alerts(
 ) -> tuple[list[Alert], int]:
     """Also returns how many of the live model's records it refused. They are no dead letters."""
     model = shadow.model
-    batch = live if live.schema == model.schema else decode(live.records, model.schema)
+    batch = live if live.schema == model.schema else shadow.decoder.decode(live.records)
     batch, scores = score(batch, model)
     shadow.accepted.add(batch.records)
-    refused = len(live.ids) - len(batch.ids)
+    refused = len(live) - len(batch)
     return decide(batch, scores, model, carry), refused

@@ -7,6 +7,8 @@ import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
 
+from fraudcore.contract.feed_file import FeedFile
+from fraudcore.contract.names import closest
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.settings import Kafka, Topics
 from fraudcore.kafka.waiting import wait_for_cluster
@@ -16,6 +18,7 @@ from stream.consume.consumer import SMALL_FETCH_RECORDS, open_group_consumer
 from stream.consume.guarantees import GUARANTEES
 from stream.consume.source import Source
 from stream.consume.starts import skip_backlog
+from stream.decode.decoders import Decoders
 from stream.ops.endpoints import serve_endpoints
 from stream.ops.health import Health
 from stream.ops.memory import MemoryGuard
@@ -33,6 +36,7 @@ class Options:
     shadow: str | None
     threshold: float | None
     carry: tuple[str, ...]
+    feed: FeedFile
     group: str
     guarantee: str
     skip_backlog: bool
@@ -44,9 +48,11 @@ class Options:
 
 
 def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
-    models = _load_models(options)
-    health = Health(options.stall_timeout_s)
-    metrics = Metrics(health, models)
+    decoders = Decoders(options.feed, kafka.registry, options.carry)
+    models = _load_models(options, decoders)
+    _warn_of_unread_fields(options.feed, models)
+    health = Health(options.stall_timeout_s, decoders.registry)
+    metrics = Metrics(health, models, options.carry)
     outputs = _output_topics(kafka.topics, options)
     with ExitStack() as stack:
         if options.http != "off":
@@ -75,17 +81,17 @@ def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
             skip_backlog(cluster, consumer, options.group)
 
         publisher = Publisher(guarantee, kafka.topics, options.publish_scores)
-        detector = Detector(models, options.carry, publisher, health, metrics)
+        detector = Detector(source, decoders, models, options.carry, publisher, health, metrics)
         # A batch's objects form no cycles, and would only set off collections that find nothing.
         gc.freeze()
         gc.set_threshold(10 * LARGEST_BATCH)
-        asyncio.run(run_app(source, detector, stop))
+        asyncio.run(run_app(detector, stop))
         source.finish()
 
 
-def _load_models(options: Options) -> Models:
-    live = ModelReloader(options.model, options.threshold)
-    shadow = ModelReloader(options.shadow) if options.shadow else None
+def _load_models(options: Options, decoders: Decoders) -> Models:
+    live = ModelReloader(options.model, decoders, options.threshold)
+    shadow = ModelReloader(options.shadow, decoders) if options.shadow else None
     log.info(
         "Model %s (%s) on the %s engine, threshold %.6g, %s.",
         live.model.name,
@@ -95,6 +101,13 @@ def _load_models(options: Options) -> Models:
         options.guarantee,
     )
     return Models(live, shadow)
+
+
+def _warn_of_unread_fields(feed: FeedFile, models: Models) -> None:
+    """It is no error, since the file may list fields for a model that is yet to come."""
+    read = [name for one in models.by_role.values() for name in one.decoder.wanted.sources]
+    if unread := [name for name in feed.fields if not closest(name, read)]:
+        log.warning("No model and no --carry reads these fields of --feed: %s.", ", ".join(unread))
 
 
 def _output_topics(topics: Topics, options: Options) -> list[str]:
@@ -108,6 +121,7 @@ def _output_topics(topics: Topics, options: Options) -> list[str]:
 
 def _prepare_to_read(cluster: Cluster, group: str) -> None:
     topics = cluster.kafka.topics
+    cluster.require_feed_topic()
     cluster.ensure_topics([topics.transactions])
     cluster.require("Read", topics.transactions)
     cluster.require_group(group)

@@ -11,7 +11,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fraudcore.contract.messages import Origin, Record
+from fraudcore.contract.messages import Record
 from fraudcore.contract.records import Content, Header, headers_of
 from fraudcore.errors import BadRecordError
 
@@ -48,15 +48,16 @@ class Part:
 
 def origin_id(record: Record) -> str:
     """The id of a transaction that brings none. A resubmitted one keeps the id it first had."""
-    if kept := dict(headers_of(record)).get(_ORIGIN_ID):
+    headers = headers_of(record)
+    if headers and (kept := dict(headers).get(_ORIGIN_ID)):
         return kept[:_LONGEST_ORIGIN_ID].decode(errors="replace")
     return place_id(record)
 
 
 def place_id(record: Record) -> str:
     """Names a record by its place. The timestamp tells it from one in an earlier topic."""
-    origin = Origin.of(record)
-    return f"{origin.topic}-{origin.partition}-{origin.offset}-{origin.timestamp}"
+    _, timestamp = record.timestamp()
+    return f"{record.topic()}-{record.partition()}-{record.offset()}-{timestamp}"
 
 
 def letter_id(letter: Record) -> str:

@@ -1,8 +1,6 @@
 """The messages on the topics: one JSON object a record. docs/messages.md is their manual."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any, Protocol
 
 SCHEMA_VERSION = 1
@@ -10,23 +8,6 @@ ID_FIELD = "id"
 SYNTHETIC_FIELD = "synthetic"
 ROW_FIELD = "_row"
 """In a replay for a model with no time column, the row's number stands in for the time."""
-LONGEST_ID = 256
-_LATEST_S = 1e11
-
-
-def seconds(time: object) -> float | None:
-    """A time as seconds, from a number, or from an ISO date (UTC unless it says otherwise).
-
-    A number beyond the year 5000 is taken for an epoch in milli-, micro- or nanoseconds.
-    """
-    if isinstance(time, int | float):
-        while _LATEST_S < time < _LATEST_S * 1e9:
-            time /= 1000
-        return time
-    with suppress(TypeError, ValueError):
-        moment = datetime.fromisoformat(time)  # type: ignore[arg-type]
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    return None
 
 
 class Record(Protocol):

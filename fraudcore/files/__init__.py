@@ -1,4 +1,4 @@
-"""Transaction files. cells.py reads text, survey.py chooses a schema, and rows.py applies one.
+"""Transaction files. formats/ reads cells, survey.py chooses a schema, and rows.py applies one.
 
 No row is dropped and nothing ambiguous is guessed: the message names the line and the mend.
 """

@@ -1,33 +1,78 @@
-"""A file, and what the user has said about it."""
+"""A table's files, and what the user has said about them."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from fraudcore.contract.schema import normalise
+from fraudcore.contract.names import loosen, normalise
+from fraudcore.contract.times import TimeStyle
+from fraudcore.errors import SetupError
+
+# Spark, Hadoop, spreadsheets and people leave these beside the data.
+_NOT_DATA = re.compile(r"[._]|~\$|readme|licen[cs]e|thumbs\.db$|desktop\.ini$|.*\.(md|pdf|crc)$")
 
 
 @dataclass(frozen=True)
 class DataFile:
-    path: Path
+    paths: Sequence[Path]
+    """Files and folders. Together they are one table."""
     label: str | None = None
     time: str | None = None
     amount: str | None = None
     id: str | None = None
     features: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    fraud_value: str | None = None
     encoding: str = "utf-8"
     decimal: str | None = None
-    date_order: str | None = None
+    time_style: TimeStyle = field(default_factory=TimeStyle)
+    omits_nulls: bool = False
 
     def __str__(self) -> str:
-        return str(self.path)
+        first, *others = self.paths
+        return f"{first} (and {len(others)} more)" if others else str(first)
+
+    def parts(self) -> list[Path]:
+        """Every file, in the order given. Those of a folder come in the order of their names."""
+        parts: dict[Path, Path] = {}
+        for path in self.paths:
+            for part in _files_in(path):
+                if part.resolve() in parts:
+                    raise SetupError(f"{part} is given twice, so its rows would count twice.")
+                parts[part.resolve()] = part
+        return list(parts.values())
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
-    """Whether --features or --ignore, given as `patterns`, names this column."""
-    name = normalise(name)
+    """Whether an option such as --features, given as `patterns`, names this column."""
     return any(
-        name == pattern or fnmatchcase(name, pattern) for pattern in map(normalise, patterns)
+        loosen(name) == loosen(pattern) or fnmatchcase(normalise(name), normalise(pattern))
+        for pattern in patterns
     )
+
+
+def _files_in(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise SetupError(f"{path} is not a file." if path.exists() else f"No such file: {path}.")
+    files = _files_below(path)
+    if not files:
+        raise SetupError(f"The folder {path} holds no data file.")
+    return files
+
+
+def _files_below(folder: Path) -> list[Path]:
+    files = []
+    for entry in sorted(folder.iterdir(), key=_in_number_order):
+        if not _NOT_DATA.match(entry.name.lower()):
+            files += _files_below(entry) if entry.is_dir() else _files_in(entry)
+    return files
+
+
+def _in_number_order(path: Path) -> str:
+    """Puts day-2 before day-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name)

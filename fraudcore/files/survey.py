@@ -1,150 +1,212 @@
-"""Looks a whole file over, and chooses what to learn from."""
+"""Looks a whole table over, and chooses what to learn from."""
 
 import logging
-import re
-from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import dataclass
 
 from fraudcore.contract.messages import ID_FIELD, SYNTHETIC_FIELD
-from fraudcore.contract.schema import Schema, normalise
+from fraudcore.contract.names import loosen, normalise
+from fraudcore.contract.schema import Schema
+from fraudcore.contract.sensitive import quotable
+from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
-from fraudcore.files import numbers
-from fraudcore.files.cells import Cells, find, has, open_cells
+from fraudcore.files.cells import Cells, Request
+from fraudcore.files.column_profile import ColumnProfile
+from fraudcore.files.decimal_mark import weigh
 from fraudcore.files.file import DataFile, matches
+from fraudcore.files.formats.opening import each_part
+from fraudcore.files.places import Use
+from fraudcore.files.time_style import TimeColumn, settle_style
 
 log = logging.getLogger(__name__)
 
-MOST_TEXT_VALUES = 50
-_MOST_COUNTED_VALUES = 10_000
-_KAGGLE = {"label": "Class", "time": "Time", "amount": "Amount", "id": None}
-_INDEX_NAME = re.compile(r"|index|unnamed: \d+|__index_level_\d+__")
-_LONG_INTEGER = re.compile(r"[-+']?\d(?:[ -]?\d){11,}(?:[.,]0+)?|\d[.,]\d+[eE]\+?(?:1[1-9]|2\d)")
+_KAGGLE_LABEL = "Class"
+_KAGGLE_TIME = "Time"
+_KAGGLE_AMOUNT = "Amount"
 
 
-class _Column:
-    """What a column's cells have been so far."""
+@dataclass(frozen=True)
+class _Roles:
+    """The columns that have a role, as the table spells them."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.rows = self.blanks = self.empties = self.numbers = self.long_integers = 0
-        self.values: Counter[str] = Counter()
-        self.counts_up = True
-        self._first = 0.0
-
-    def add(self, cells: Sequence[str], mark: str | None) -> None:
-        values = numbers.parse(cells, mark or numbers.settle_mark([cells])[0] or ".", set())
-        is_number = np.isfinite(values)
-        unusual = [cells[row] for row in np.flatnonzero(~(np.abs(values) < 1e11)).tolist()]
-        self.blanks += sum(not cell.strip() for cell in unusual)
-        self.empties += int(np.isnan(values).sum())
-        self.numbers += int(is_number.sum())
-        self.long_integers += sum(bool(_LONG_INTEGER.fullmatch(cell.strip())) for cell in unusual)
-        if unusual and len(self.values) < _MOST_COUNTED_VALUES:
-            self.values.update(filter(None, map(str.strip, cells)))
-        if not self.rows:
-            self._first = values[0]
-        places = np.arange(self.rows, self.rows + len(cells))
-        self.counts_up &= bool(is_number.all() and (values == self._first + places).all())
-        self.rows += len(cells)
-
-    @property
-    def is_numeric(self) -> bool:
-        """A majority decides, so that a mistyped number is reported and does not make it text."""
-        return self.numbers > (self.rows - self.empties) / 2 >= self.long_integers
-
-    @property
-    def is_sometimes_empty(self) -> bool:
-        return bool(self.empties if self.is_numeric else self.blanks)
-
-    @property
-    def categories(self) -> tuple[str, ...]:
-        spellings = {normalise(value): value for value in sorted(self.values)}
-        return tuple(spellings[key] for key in sorted(spellings))
-
-    def objection(self) -> str | None:
-        if _INDEX_NAME.fullmatch(normalise(self.name)) or self.counts_up:
-            return "a row index"
-        # One is enough, since a column of card numbers may be mostly placeholders.
-        if self.long_integers:
-            return "an integer of 12 or more digits"
-        if not self.is_numeric and len(self.categories) > MOST_TEXT_VALUES:
-            return f"text with more than {MOST_TEXT_VALUES} values"
-        return None
+    label: str | None
+    time: list[str]
+    amount: str | None
+    id: str | None
 
 
-def survey(file: DataFile, *, needs_label: bool = True) -> Schema:
+def survey(file: DataFile, *, needs_label: bool = True, use: Use = Use.IN_TIME) -> Schema:
     """Logs which columns it uses, which it leaves out, and why."""
-    given = {role: getattr(file, role) or usual for role, usual in _KAGGLE.items()}
-    with open_cells(file, [*filter(None, given.values()), *file.features]) as cells:
-        roles = {
-            role: cells.names[find(file, cells, name, f"; see --{role}")]
-            for role, name in given.items()
-            if name
-            and (getattr(file, role) or has(cells, name) or (role == "label" and needs_label))
-        }
-        named = {normalise(name) for name in file.features}
-        wanted = _matching(file, cells, file.features) if file.features else cells.names
-        ignored = _matching(file, cells, file.ignore)
-        columns = [_Column(name) for name in cells.names]
-        for chunk in cells.chunks:
-            for column, texts in zip(columns, chunk.columns, strict=True):
-                column.add(texts, file.decimal if cells.separator else ".")
-    if not columns[0].rows:
+    landmarks = _landmarks(file)
+    parts = each_part(file, landmarks)
+    first = next(parts)
+    roles = _find_roles(file, first, needs_label)
+    wanted = _matching(first, file.features) if file.features else first.names
+    ignored = _matching(first, file.ignore)
+    declared = _matching(first, file.categories)
+    columns = [ColumnProfile(name, is_declared_category=name in declared) for name in first.names]
+    reasons = [_reason_by_name(file, name, roles, wanted, ignored) for name in first.names]
+
+    candidates = {place: columns[place] for place, reason in enumerate(reasons) if reason is None}
+    if not candidates:
+        raise _nothing_to_learn(file)
+    _look_over(file, first, candidates)
+    for later in parts:
+        _refuse_more_columns(file, first, later)
+        places = {_place_in(later, first, place): candidates[place] for place in candidates}
+        _look_over(file, later, places)
+    if not any(column.rows for column in columns):
         raise SetupError(f"{file} has a header but no rows.")
+    for place, column in candidates.items():
+        reasons[place] = _reason_by_content(file, column, roles)
 
-    def reason(column: _Column) -> str | None:
-        is_named = normalise(column.name) in named
-        for role in ("label", "id", "time"):
-            if column.name == roles.get(role):
-                return None if role == "time" and is_named and column.is_numeric else f"the {role}"
-        if column.name in ignored or column.name not in wanted:
-            return "as asked"
-        if normalise(column.name) in (ID_FIELD, SYNTHETIC_FIELD):
-            return "a name that messages reserve"
-        if column.empties == column.rows and not column.values:
-            return "always empty"
-        is_amount = column.name == roles.get("amount") and column.is_numeric
-        return None if is_named or is_amount else column.objection()
-
-    reasons = [(column, reason(column)) for column in columns]
-    used = {column.name: column for column, why in reasons if why is None}
+    used = {column.name: column for column, why in zip(columns, reasons, strict=True) if not why}
     if not used:
-        raise SetupError(f"{file} has no column to learn from: name some with --features.")
-    features = tuple(name for name in dict.fromkeys(wanted) if name in used)
+        raise _nothing_to_learn(file)
+    features = [used[name] for name in dict.fromkeys(wanted) if name in used]
+    time, time_style = _settle_time(file, roles, landmarks, use)
     schema = Schema(
-        features,
-        **{role: roles.get(role) for role in _KAGGLE},
-        categories={name: used[name].categories for name in features if not used[name].is_numeric},
-        optional=tuple(name for name in features if used[name].is_sometimes_empty),
+        features=tuple(column.name for column in features),
+        time=time,
+        amount=roles.amount,
+        label=roles.label,
+        id=roles.id,
+        categories={column.name: column.categories for column in features if not column.is_numeric},
+        optional=tuple(column.name for column in features if column.is_sometimes_empty),
+        flags=tuple(column.name for column in features if column.is_flag),
+        time_style=time_style,
+        fraud_value=file.fraud_value,
     )
-    _report(schema, [(column.name or "(unnamed)", why) for column, why in reasons if why])
+    _report(schema, first.names, reasons)
     return schema
 
 
-def _matching(file: DataFile, cells: Cells, patterns: Sequence[str]) -> list[str]:
+def _landmarks(file: DataFile) -> list[str]:
+    names = [file.label or _KAGGLE_LABEL, file.amount or _KAGGLE_AMOUNT, file.id or ""]
+    names += (file.time or _KAGGLE_TIME).split(",")
+    return [*filter(None, names), *file.features]
+
+
+def _find_roles(file: DataFile, cells: Cells, needs_label: bool) -> _Roles:
+    def find(role: str, given: str | None, usual: str | None = None) -> str | None:
+        name = given or (usual if usual and cells.has(usual) else None)
+        return cells.names[cells.find(name, f"; see --{role}")] if name else None
+
+    label = find("label", file.label or (_KAGGLE_LABEL if needs_label else None), _KAGGLE_LABEL)
+    has_usual_time = cells.has(_KAGGLE_TIME) and not matches(_KAGGLE_TIME, file.ignore)
+    time = file.time or (_KAGGLE_TIME if has_usual_time else None)
+    return _Roles(
+        label=label,
+        time=[cells.names[place] for place in cells.find_time(time)] if time else [],
+        amount=find("amount", file.amount, _KAGGLE_AMOUNT),
+        id=find("id", file.id),
+    )
+
+
+def _matching(cells: Cells, patterns: Sequence[str]) -> list[str]:
     names = []
     for pattern in patterns:
         found = [name for name in cells.names if matches(name, [pattern])]
-        names += found or [cells.names[find(file, cells, pattern)]]
+        names += found or [cells.names[cells.find(pattern)]]
     return names
 
 
-def _report(schema: Schema, left_out: list[tuple[str, str]]) -> None:
+def _is_named(file: DataFile, name: str) -> bool:
+    """A pattern such as V* does not name a column."""
+    return loosen(name) in map(loosen, file.features)
+
+
+def _reason_by_name(
+    file: DataFile, name: str, roles: _Roles, wanted: list[str], ignored: list[str]
+) -> str | None:
+    if name == roles.label:
+        return "the label"
+    if name == roles.id:
+        return "the id"
+    if name in roles.time and not _is_named(file, name):
+        return "the time"
+    if name in ignored or name not in wanted:
+        return "as asked"
+    if normalise(name) in (ID_FIELD, SYNTHETIC_FIELD):
+        return "a name that messages reserve"
+    return None
+
+
+def _reason_by_content(file: DataFile, column: ColumnProfile, roles: _Roles) -> str | None:
+    if column.name in roles.time and not column.is_numeric:
+        return "the time"
+    if column.is_always_empty:
+        return "always empty"
+    is_amount = column.name == roles.amount and column.is_numeric
+    return None if is_amount or _is_named(file, column.name) else column.objection()
+
+
+def _look_over(file: DataFile, cells: Cells, columns: dict[int, ColumnProfile]) -> None:
+    """`columns` has a profile for each place that is to be looked at."""
+    mark = file.decimal
+    request = Request(values=set(columns), numbers=set(columns))
+    for chunk in cells.chunks(request):
+        for place, column in columns.items():
+            column.add(chunk.columns[place])
+        plain_numbers = {place for place, column in columns.items() if not column.needs_text}
+        mark = mark or weigh(chunk.columns[place] for place in plain_numbers).mark
+        request.values = columns.keys() - plain_numbers
+        request.mark = mark or "."
+
+
+def _place_in(later: Cells, first: Cells, place: int) -> int:
+    name = first.names[place]
+    if later.names[place : place + 1] == [name]:
+        return place
+    return later.find(name, f", which {first.path} has")
+
+
+def _refuse_more_columns(file: DataFile, first: Cells, later: Cells) -> None:
+    for name in later.names:
+        is_wanted = not file.features and not matches(name, file.ignore)
+        if name and is_wanted and not first.has(name):
+            raise SetupError(
+                f"{later.path} has a column {quotable(name)}, which {first.path} lacks: "
+                "name the columns to use with --features."
+            )
+
+
+def _settle_time(
+    file: DataFile, roles: _Roles, landmarks: list[str], use: Use
+) -> tuple[str | None, TimeStyle]:
+    """A time that is not needed, and cannot be read, is done without."""
+    if not roles.time:
+        return None, TimeStyle()
+    column = TimeColumn(file, ",".join(roles.time), landmarks)
+    if column.first is None and use is not Use.IN_TIME:
+        return None, TimeStyle()
+    try:
+        return column.name, settle_style(column, trained=None)
+    except SetupError as error:
+        if use is Use.IN_TIME:
+            raise
+        log.warning("The times are left out. %s", error)
+        return None, TimeStyle()
+
+
+def _nothing_to_learn(file: DataFile) -> SetupError:
+    return SetupError(f"{file} has no column to learn from: name some with --features.")
+
+
+def _report(schema: Schema, names: list[str], reasons: list[str | None]) -> None:
+    sizes = [f"{name} ({len(values)})" for name, values in schema.categories.items()]
     lines = {
-        "Numbers": ", ".join(schema.numeric),
-        "Categories": ", ".join(
-            f"{name} ({len(values)})" for name, values in schema.categories.items()
-        ),
-        "Sometimes empty": ", ".join(schema.optional),
+        "Numbers": list(schema.numeric),
+        "Categories": sizes,
+        "Sometimes empty": list(schema.optional),
     }
     if not schema.time:
-        lines["No --time column"] = "the file's order stands in for it"
+        lines["No --time column"] = ["the file's order stands in for it"]
     if not schema.amount:
-        lines["No --amount column"] = "fraud value will read 0"
-    for reason in dict.fromkeys(why for _, why in left_out):
-        lines[f"Left out, {reason}"] = ", ".join(name for name, why in left_out if why == reason)
-    for heading, text in lines.items():
-        if text:
-            log.info("%s: %s", heading, text)
+        lines["No --amount column"] = ["fraud value will read 0"]
+    for name, reason in zip(names, reasons, strict=True):
+        if reason:
+            lines.setdefault(f"Left out, {reason}", []).append(name or "(unnamed)")
+    for heading, entries in lines.items():
+        if entries:
+            log.info("%s: %s", heading, ", ".join(entries))

@@ -178,6 +178,12 @@ class Cluster:
                 self.create(topic, config or {})
                 self._wait_until_listed(topic)
 
+    def require_feed_topic(self) -> None:
+        """A team's own topic is never created, since a mistyped one would stay empty in silence."""
+        topics = self.kafka.topics
+        if topics.has_own_feed and self.describe(topics.transactions) is None:
+            raise SetupError(f"The --feed file's topic, {topics.transactions}, does not exist.")
+
     def ensure_labels_topic(self) -> None:
         """A team's own producer writes the labels, and would wait for the topic in silence.
 

@@ -19,6 +19,8 @@ DEFAULT_PREFIX = "fraud."
 # Properties that we hand to a worker end in this, since a certificate has line breaks in it.
 _ENTRY_END = "\0"
 
+_REGISTRY_PREFIX = "schema.registry."
+
 _Client = TypeVar("_Client")
 
 # Properties that the guarantee rests on, each with the values that leave it whole.
@@ -43,14 +45,22 @@ _GUARDED: dict[str, tuple[str, ...]] = {
 @dataclass(frozen=True)
 class Topics:
     prefix: str = DEFAULT_PREFIX
+    feed: str | None = None
+    """A team's own topic, which is read in place of ours."""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9._-]{0,200}", self.prefix):
             raise SetupError("--topic-prefix may hold only letters, digits, '.', '_' and '-'.")
+        if self.all.count(self.transactions) > 1:
+            raise SetupError(f"The --feed file's topic cannot be {self.feed}, which is an output.")
 
     @property
     def transactions(self) -> str:
-        return self.prefix + "transactions"
+        return self.feed or self.prefix + "transactions"
+
+    @property
+    def has_own_feed(self) -> bool:
+        return self.transactions != self.prefix + "transactions"
 
     @property
     def labels(self) -> str:
@@ -88,6 +98,8 @@ class Kafka:
     topics: Topics = field(default_factory=Topics)
     properties: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The user's librdkafka properties. They may hold secrets."""
+    registry: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The properties of Schema Registry's client. They may hold secrets too."""
     broker_was_given: bool = False
     prefix_was_given: bool = False
 
@@ -112,17 +124,8 @@ class Kafka:
             return kind(config)
         except (KafkaException, TypeError, ValueError, AttributeError) as error:
             said = error.args[0].str() if isinstance(error, KafkaException) else str(error)
-            raise SetupError(
-                f"Kafka's client refused its properties (-F, -X): {self._without_values(said)}"
-            ) from None
-
-    def _without_values(self, text: str) -> str:
-        """A secret can be in any value: two lines may have run together."""
-        text = re.sub(r'Invalid value ".*?(" for|$)', "Invalid value for", text.splitlines()[0])
-        for value in sorted(self.properties.values(), key=len, reverse=True):
-            if value:
-                text = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\w)", "…", text)
-        return text
+            said = without_values(said, self.properties)
+            raise SetupError(f"Kafka's client refused its properties (-F, -X): {said}") from None
 
     @property
     def properties_text(self) -> str:
@@ -132,6 +135,15 @@ class Kafka:
     @property
     def is_loopback(self) -> bool:
         return all(map(is_loopback, self.broker.split(",")))
+
+
+def without_values(text: str, properties: Mapping[str, str]) -> str:
+    """A secret can be in any value: two lines may have run together."""
+    text = re.sub(r'Invalid value ".*?(" for|$)', "Invalid value for", text.splitlines()[0])
+    for value in sorted(properties.values(), key=len, reverse=True):
+        if value:
+            text = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\w)", "…", text)
+    return text
 
 
 def configure(broker: str | None, prefix: str | None, file: Path | None, extra: list[str]) -> Kafka:
@@ -149,6 +161,7 @@ def configure(broker: str | None, prefix: str | None, file: Path | None, extra: 
         lines = text.split(_ENTRY_END) if text.endswith(_ENTRY_END) else text.splitlines()
         properties = _parse(lines, f"{file}, line")
     properties |= _parse(extra, "-X number")
+    registry = _take_registry_properties(properties)
     refuse_unsupported_login(properties)
     servers = properties.pop("bootstrap.servers", None)
     servers_by_old_name = properties.pop("metadata.broker.list", None)
@@ -157,9 +170,21 @@ def configure(broker: str | None, prefix: str | None, file: Path | None, extra: 
         broker or DEFAULT_BROKER,
         Topics(DEFAULT_PREFIX if prefix is None else prefix),
         properties,
+        registry,
         broker_was_given=bool(broker),
         prefix_was_given=prefix is not None,
     )
+
+
+def _take_registry_properties(properties: dict[str, str]) -> dict[str, str]:
+    """One file may hold both clients' properties, as those that Confluent hands out do."""
+    registry = {}
+    for key in list(properties):
+        if key.startswith((_REGISTRY_PREFIX, "basic.auth.", "bearer.auth.")):
+            registry[key.removeprefix(_REGISTRY_PREFIX)] = properties.pop(key)
+    # Java's client needs this one, and Python's has only the one source.
+    registry.pop("basic.auth.credentials.source", None)
+    return registry
 
 
 def _parse(lines: Iterable[str], where: str) -> dict[str, str]:

@@ -1,17 +1,19 @@
 """The options that describe a transaction file."""
 
 import codecs
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import BadParameter, Option
 
+from fraudcore.contract.times import TimeStyle
+from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudstream.cli.options import option_group
 
-Describe = Callable[[Path], DataFile]
+Describe = Callable[[Sequence[Path]], DataFile]
 
 _option = partial(Option, rich_help_panel="The file")
 
@@ -27,22 +29,42 @@ def _known_encoding(name: str) -> str:
 
 def _describe(
     label: Annotated[str | None, _option(help="The column that marks frauds.")] = None,
-    time: Annotated[str | None, _option(help="The column of seconds, epochs or dates.")] = None,
+    fraud_value: Annotated[
+        str | None, _option(help="The label's word for fraud. Every other is then genuine.")
+    ] = None,
+    time: Annotated[
+        str | None, _option(help="The column of seconds, epochs or dates, or several, as A,B.")
+    ] = None,
+    time_format: Annotated[
+        str | None, _option(help="As for strptime, such as '%y/%m/%d %H:%M'.")
+    ] = None,
+    time_unit: Annotated[
+        Literal["days", "hours", "minutes", "seconds", "ms", "us", "ns"] | None,
+        _option(help="What a time that is a number counts. days are a spreadsheet's."),
+    ] = None,
     amount: Annotated[str | None, _option(help="The column of amounts.")] = None,
     id_: Annotated[str | None, _option("--id", help="A column of unique ids.")] = None,
     features: Annotated[
         list[str] | None, _option(help="Learn from only these columns, as in 'Time,V*'.")
     ] = None,
     ignore: Annotated[list[str] | None, _option(help="Do not learn from these columns.")] = None,
+    category: Annotated[
+        list[str] | None, _option(help="These columns are codes, not quantities, as MCC is.")
+    ] = None,
+    omits_nulls: Annotated[
+        bool, _option("--omits-nulls", help="In JSON Lines, an absent field is an empty one.")
+    ] = False,
     encoding: Annotated[str, _option(help="Such as cp1252.", callback=_known_encoding)] = "utf-8",
     decimal: Annotated[
         Literal[".", ","] | None, _option(help="The decimal mark, where no number shows it.")
     ] = None,
     date_order: Annotated[
-        Literal["dmy", "mdy"] | None,
+        Literal["dmy", "mdy", "ymd"] | None,
         _option(help="How to read 01/02/2024, where no date shows it."),
     ] = None,
 ) -> Describe:
+    if time_format and time_unit:
+        raise SetupError("Give either --time-format or --time-unit.")
     return partial(
         DataFile,
         label=label,
@@ -53,7 +75,10 @@ def _describe(
         ignore=names(ignore),
         encoding=encoding,
         decimal=decimal,
-        date_order=date_order,
+        categories=names(category),
+        fraud_value=fraud_value,
+        time_style=TimeStyle(time_format, time_unit, date_order),
+        omits_nulls=omits_nulls,
     )
 
 

@@ -6,8 +6,9 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _PACKAGES_BY_EXTRA = {
-    "train": ("imblearn", "joblib", "kagglehub", "keras", "pandas", "sklearn", "tensorflow"),
+    "train": ("imblearn", "joblib", "kagglehub", "keras", "sklearn", "tensorflow"),
     "parquet": ("pyarrow",),
+    "registry": ("authlib", "cachetools", "fastavro", "google", "grpc_tools", "httpx2"),
     "bench": ("hdrh", "matplotlib", "psutil"),
 }
 

@@ -13,8 +13,10 @@ from typer import Argument, BadParameter, Option
 from fraudcore.kafka.settings import DEFAULT_BROKER, DEFAULT_PREFIX, Kafka, configure
 
 DEFAULT_MODEL = "shipped:forest"
-DATA_HELP = "A transaction file: CSV (plain, .zip or .gz) or Parquet."
-DataArgument = Annotated[Path, Argument(help=DATA_HELP)]
+DATA_HELP = (
+    "Files or a folder, as one table: CSV or JSON Lines (plain, .zip or .gz), Parquet or xlsx."
+)
+DataArgument = Annotated[list[Path], Argument(help=DATA_HELP)]
 ModelOption = Annotated[
     str, Option(help="A bundle's folder, or shipped:forest, shipped:dnn or shipped:ensemble.")
 ]

@@ -13,8 +13,9 @@ import orjson
 from confluent_kafka import KafkaException
 
 from fraudcore.contract import dead_letters
-from fraudcore.contract.messages import Alert, Label, ModelIdentity, Origin, Record, seconds
+from fraudcore.contract.messages import Alert, Label, ModelIdentity, Origin, Record
 from fraudcore.contract.reading import ReceivedAlert, read_label
+from fraudcore.contract.times import seconds
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudstream.cli.alert_table import parse_alerts

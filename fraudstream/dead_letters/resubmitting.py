@@ -32,6 +32,8 @@ class Resubmission:
         self.resubmitted = 0
         self.too_large = 0
         self.cut = 0
+        self.origins: set[str] = set()
+        """The topics that the resubmitted records were first read from."""
         self._cluster = cluster
         self._reader = reader
         self._topics = cluster.kafka.topics
@@ -97,6 +99,7 @@ class Resubmission:
             log.warning("Only some of %r is left, so it is not resubmitted.", letter.cause.origin)
             self.cut += 1
             return
+        self.origins.add(letter.cause.origin.partition("[")[0])
         record = dead_letters.restore(letter.content, letter.id)
         if record.size <= self._record_limit:
             self._sender.send(self._topics.transactions, record)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from fraudcore.errors import SetupError
 from model_training.export.from_sklearn import dense
 from model_training.kinds.fitted import Exported

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fraudcore.contract.schema import Flags, Floats
+from fraudcore.contract.arrays import Flags, Floats
 from fraudcore.errors import SetupError
 from model_training.kinds.fitted import Exported
 from models.engines.dense import sigmoid

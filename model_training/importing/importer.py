@@ -12,9 +12,11 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from fraudcore.contract.schema import Floats, Schema
+from fraudcore.contract.arrays import Floats
+from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
+from fraudcore.files.places import Use
 from fraudcore.files.rows import read_all
 from fraudcore.files.survey import survey
 from model_training.export.from_sklearn import export, library_scores
@@ -88,7 +90,7 @@ def import_model(
     used_columns = [file_schema.features.index(feature) for feature in inputs.names]
     scaler = Scaler("imported", inputs.center, inputs.scale)
 
-    rows = read_all(data, file_schema)
+    rows = read_all(data, file_schema, use=Use.IN_ANY_ORDER)
     stride = math.ceil(len(rows) / MOST_ROWS_VERIFIED)
     sample = rows.features[::stride]
     engine = ENGINES[original.exported.engine](original.exported.arrays, len(used_columns))
@@ -129,7 +131,7 @@ def _split_pipeline(unpickled: Any) -> tuple[list[Any], Any]:
 def _survey_for(original: Original, data: DataFile) -> Schema:
     """Finds the file's features, and refuses them unless the model can take them."""
     features = data.features or original.names or ()
-    schema = survey(replace(data, features=features), needs_label=False)
+    schema = survey(replace(data, features=features), needs_label=False, use=Use.IN_ANY_ORDER)
     if unfit := [*schema.categories, *schema.optional]:
         raise SetupError(f"An imported model takes only numbers, and {unfit[0]} is text or empty.")
     if len(schema.features) != original.width:

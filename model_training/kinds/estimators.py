@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.svm import SVC
 from sklearn.utils.validation import has_fit_parameter
 
-from fraudcore.contract.schema import Flags, Floats
+from fraudcore.contract.arrays import Flags, Floats
 from fraudcore.errors import SetupError
 from model_training.export.from_sklearn import export, library_scores
 from model_training.kinds.fitted import Fitted, Params, TrainingSet

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from fraudcore.contract.schema import Flags, Floats
+from fraudcore.contract.arrays import Flags, Floats
 from models.engines.base import Arrays
 
 Params = dict[str, Any]

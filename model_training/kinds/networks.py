@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.metrics import log_loss
 from sklearn.model_selection import train_test_split
 
-from fraudcore.contract.schema import Flags, Floats
+from fraudcore.contract.arrays import Flags, Floats
 from fraudcore.errors import SetupError
 from model_training.export.from_keras import export_network, network_scores
 from model_training.kinds.fitted import Fitted, Params, TrainingSet

@@ -4,7 +4,7 @@ from imblearn.over_sampling import SMOTE
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.utils.class_weight import compute_sample_weight
 
-from fraudcore.contract.schema import Flags, Floats
+from fraudcore.contract.arrays import Flags, Floats
 from model_training.kinds.fitted import TrainingSet
 
 SAMPLERS = ("none", "undersample", "smote", "class-weight")

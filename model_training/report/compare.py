@@ -12,15 +12,15 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import precision_recall_curve
 
-from fraudcore.contract.schema import Floats, Rows, Schema
+from fraudcore.contract.arrays import Floats
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 from fraudcore.files.file import DataFile
-from fraudcore.files.rows import read_all
-from fraudcore.files.survey import survey
 from model_training.evaluation import auprc_interval, evaluate
-from model_training.features import learn_categories
 from model_training.kinds.registry import KINDS
 from model_training.kinds.samplers import SAMPLERS
 from model_training.packing import describe_data
+from model_training.reading import read_and_split
 from model_training.recipe import Recipe, Split
 from model_training.report.page import write_report
 from model_training.report.plots import Result
@@ -53,12 +53,9 @@ def choose_pairs(kinds: Sequence[str], samplers: Sequence[str], *, everything: b
 def compare(data: DataFile, split: Split, pairs: list[Pair], out: Path) -> Path:
     """Returns the report's path."""
     recipes = [Recipe(kind, split, sampler, folds=1) for kind, sampler in pairs]
-    schema = survey(data)
-    rows = read_all(data, schema)
-    training, test = split.apply(rows)
-    schema, training, test = learn_categories(schema, training, test)
+    schema, training, test = read_and_split(data, split)
     data_summary = {
-        "file": data.path.name,
+        "file": ", ".join(path.name for path in data.paths),
         **asdict(describe_data(data, training)),
         "test_rows": len(test),
         "test_frauds": int(test.frauds.sum()),
@@ -85,7 +82,7 @@ def compare(data: DataFile, split: Split, pairs: list[Pair], out: Path) -> Path:
     (out / "results.json").write_text(
         json.dumps({"data": data_summary, "results": results}, indent=1)
     )
-    write_report(out / "report.html", data_summary, rows, results)
+    write_report(out / "report.html", data_summary, Rows.join([training, test]), results)
     return out / "report.html"
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from fraudcore.contract.schema import Rows
+from fraudcore.contract.rows import Rows
 from model_training.report import plots
 from model_training.report.plots import Result
 

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fraudcore.contract.schema import Rows
+from fraudcore.contract.rows import Rows
 
 Result = dict[str, Any]
 """What `compare` found for one model and sampler, as results.json has it."""
@@ -29,7 +29,7 @@ _PANELS_ACROSS = 4
 def data_overview(rows: Rows) -> Figure:
     figure = Figure(figsize=(12, 6.4), layout="constrained")
     shares, times, amounts, scatter = figure.subplots(2, 2).flat
-    hours = (rows.times - rows.times.min()) / 3600
+    hours = np.nan_to_num(rows.times - np.nanmin(rows.times)) / 3600
     log_amounts = np.log10(1 + np.abs(np.nan_to_num(rows.amounts)))
     for name, colour in _CLASS_COLOURS.items():
         is_fraud = name == "fraud"

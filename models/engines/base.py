@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 
 Arrays = Mapping[str, NDArray[Any]]
 

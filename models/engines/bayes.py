@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from models.engines.base import Arrays
 from models.engines.dense import sigmoid
 

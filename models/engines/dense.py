@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from models.engines.base import Arrays
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from models.engines.base import Arrays, Engine
 from models.engines.bayes import Bayes
 from models.engines.boosting import Boosting

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from models.engines.base import Arrays
 
 try:

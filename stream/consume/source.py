@@ -6,7 +6,7 @@ inside `fetch`, so they always find the agent idle, and nothing here needs a loc
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import cast
 
@@ -57,6 +57,7 @@ class Source:
         self._batch_size = batch_size
         self._records_out = 0
         self._handed_out_at = 0.0
+        self._awaited: Callable[[], bool] | None = None
 
     @property
     def partitions(self) -> list[int]:
@@ -93,6 +94,15 @@ class Source:
             self._batch_size.note_batch(self._records_out, time.monotonic() - self._handed_out_at)
             self._records_out = 0
 
+    def put_back(self, until: Callable[[], bool]) -> None:
+        """Gives the last fetch back, with no output made of it. Reading goes on once `until` holds.
+
+        Meanwhile the worker keeps its place in the group, and is not taken for stalled.
+        """
+        self._records_out = 0
+        self._commit_and_rewind()
+        self._awaited = until
+
     def finish(self) -> None:
         """Commits all that was acknowledged, or raises."""
         if (reading := self._reading) and not self._checkpoint.commit(reading):
@@ -115,9 +125,11 @@ class Source:
             self._follow(topic)
         if self._checkpoint.is_due:
             self._commit()
-        if isinstance(self._assignment.state, Starting) and self.partitions:
+        if self._awaited and self._awaited():
+            self._awaited = None
+        if isinstance(self._assignment.state, Starting) and self.partitions and not self._awaited:
             self._start_reading()
-        if self._reading or self._has_nothing_to_read():
+        if self._reading or self._awaited or self._has_nothing_to_read():
             self._health.note_progress()
 
     def _commit(self) -> None:

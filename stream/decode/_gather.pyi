@@ -1,17 +1,15 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 
 def gather(
-    loads: Callable[[bytes], object],
-    payloads: tuple[bytes | None, ...],
-    columns: dict[str, int],
-    readings: tuple[tuple[bool, dict[str | None, float]], ...],
-    longest_id: int,
+    documents: Iterator[Any],
+    top: Mapping[str | int, tuple[Any, ...]],
+    find: Callable[[Any], dict[int, Any]],
+    targets: tuple[tuple[Any, ...], ...],
     matrix: Floats,
+    height: int,
+    width: int,
     /,
-) -> list[str]:
-    """Fills `matrix` from the fields in `columns`, and returns each record's id: its column is -1.
-
-    The id is "" where the record was left alone; that row of the matrix is then undefined.
-    """
+) -> None: ...

@@ -1,80 +1,59 @@
-"""A batch of records in, a matrix of features out. Bad records come back beside the good."""
+"""A batch of transactions, as columns. Bad records come beside the good ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import count
+from functools import cached_property
+from typing import Any
 
-import numpy as np
-import orjson
-
+from fraudcore.contract.arrays import Floats
 from fraudcore.contract.dead_letters import origin_id
-from fraudcore.contract.messages import ID_FIELD, LONGEST_ID, Record
-from fraudcore.contract.schema import Floats, Schema
+from fraudcore.contract.messages import Record
+from fraudcore.contract.numbers import Notation
+from fraudcore.contract.schema import Schema
 from fraudcore.errors import BadRecordError
-from stream.decode.parse import feature, own_id, parse
-
-try:
-    from stream.decode._gather import gather
-except ImportError:
-    gather = None  # type: ignore[assignment]
 
 Refusal = tuple[Record, BadRecordError]
-
-_ID_COLUMN = -1
+Errors = dict[int, BadRecordError]
+"""The first thing that is wrong with each bad row."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """`records`, `ids` and `features` line up, and hold only what can be scored."""
+    """The columns line up with `records`, and hold only what can be scored."""
 
     schema: Schema
     records: Sequence[Record]
-    ids: list[str]
+    own_ids: list[str]
+    """A record that brings no id has an empty one here."""
     features: Floats
+    fields: dict[str, list[Any]]
+    """The values, as they came, of categories and of the fields that alerts report."""
+    notation: Notation
+    """This reads a field that is a number."""
     refused: list[Refusal]
 
-    def without(self, errors: dict[int, BadRecordError]) -> "Batch":
-        kept = [row for row in range(len(self.ids)) if row not in errors]
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def id_of(self, row: int) -> str:
+        return self.own_ids[row] or origin_id(self.records[row])
+
+    @cached_property
+    def ids(self) -> list[str]:
+        """Making an id takes time, so this waits until every one is needed."""
+        if all(self.own_ids):
+            return self.own_ids
+        return [self.id_of(row) for row in range(len(self))]
+
+    def without(self, errors: Errors) -> "Batch":
+        kept = [row for row in range(len(self)) if row not in errors]
+        refused = [(self.records[row], errors[row]) for row in sorted(errors)]
         return Batch(
             schema=self.schema,
             records=[self.records[row] for row in kept],
-            ids=[self.ids[row] for row in kept],
+            own_ids=[self.own_ids[row] for row in kept],
             features=self.features[kept],
-            refused=self.refused + [(self.records[row], error) for row, error in errors.items()],
+            fields={name: [values[row] for row in kept] for name, values in self.fields.items()},
+            notation=self.notation,
+            refused=self.refused + refused,
         )
-
-
-def decode(records: Sequence[Record], schema: Schema) -> Batch:
-    features = np.empty((len(records), len(schema.features)))
-    ids = _decode_plain_records(records, schema, features)
-    batch = Batch(schema, records, ids, features, refused=[])
-    if all(ids):
-        return batch
-    errors = {}
-    for row, record in enumerate(records):
-        if ids[row]:
-            continue
-        try:
-            ids[row], features[row] = _decode_one(record, schema)
-        except BadRecordError as error:
-            # The tracebacks of the error and of its causes refer to this frame. That cycle would
-            # keep the batch in memory, so a copy is kept that has neither.
-            errors[row] = BadRecordError(error.reason, str(error))
-    return batch.without(errors) if errors else batch
-
-
-def _decode_plain_records(records: Sequence[Record], schema: Schema, features: Floats) -> list[str]:
-    """Fills `features` in C. Returns the ids, with "" for each record that is left to Python."""
-    if gather is None:
-        return [""] * len(records)
-    payloads = tuple([record.value() for record in records])
-    columns = {schema.id or ID_FIELD: _ID_COLUMN}
-    columns.update(zip(schema.features, count()))
-    return gather(orjson.loads, payloads, columns, schema.readings, LONGEST_ID, features)
-
-
-def _decode_one(record: Record, schema: Schema) -> tuple[str, list[float]]:
-    fields = parse(record.value())
-    features = [feature(fields, name, schema) for name in schema.features]
-    id_ = own_id(fields, schema.id) if schema.id else None
-    return id_ or own_id(fields, ID_FIELD) or origin_id(record), features

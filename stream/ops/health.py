@@ -1,13 +1,18 @@
 """Whether the worker is alive, and whether it is fit for work."""
 
+from typing import TYPE_CHECKING
+
 from stream.consume.starts import Starts
 from stream.ops.refusals import Refusals
+
+if TYPE_CHECKING:
+    from stream.decode.registry.registry import Registry
 
 
 class Health:
     """The agent's thread and the watch report to it, and the HTTP server's thread reads it."""
 
-    def __init__(self, stall_timeout_s: float) -> None:
+    def __init__(self, stall_timeout_s: float, registry: "Registry | None" = None) -> None:
         self.stall_timeout_s = stall_timeout_s
         self.stalled_s = 0.0
         """The time without progress while the cluster was answering. The watch adds to it."""
@@ -18,6 +23,7 @@ class Health:
         self.backlog_trouble: str | None = None
         self.group_lag: dict[int, int] = {}
         """The records that the whole group has yet to commit, by partition."""
+        self._registry = registry
         self._reading: list[int] = []
         self._last_gaps: dict[int, range] = {}
 
@@ -50,6 +56,7 @@ class Health:
         joining = None if self.joined else "Joining the group."
         return (
             self.cluster_trouble
+            or (self._registry.trouble if self._registry else None)
             or self.why_dead()
             or self.refusals.trouble
             or joining

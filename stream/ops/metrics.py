@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from prometheus_client import (
@@ -18,10 +18,11 @@ from prometheus_client.core import (
     Metric,
 )
 
-from fraudcore.contract.schema import Floats
+from fraudcore.contract.arrays import Floats
 from fraudcore.web import Reply
 from models.model import Model
 from stream.decode.batch import Batch
+from stream.ops.gaps import GapWatch
 from stream.ops.health import Health
 from stream.ops.reloader import Models
 from stream.ops.sampling import DriftSample, Histogram
@@ -35,7 +36,7 @@ _SCORES = (0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 class Metrics:
     """The agent's thread writes; the HTTP server's thread reads."""
 
-    def __init__(self, health: Health, models: Models) -> None:
+    def __init__(self, health: Health, models: Models, carry: Sequence[str]) -> None:
         self._health = health
         self._models = models
         self._scored = 0
@@ -47,6 +48,7 @@ class Metrics:
         self._latency_s = Histogram(_SECONDS)
         self._scores = Histogram(_SCORES)
         self._sample = DriftSample(models.live.model)
+        self._gaps = GapWatch(models.live.model, carry)
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -65,6 +67,7 @@ class Metrics:
             if self._sample.model is not model:
                 self._sample = DriftSample(model)
             self._sample.add(batch.features)
+            self._gaps.note(batch, model)
 
     def note_shadow(self, alerts: int, refused: int) -> None:
         self._alerts["shadow"] += alerts
@@ -77,6 +80,7 @@ class Metrics:
         yield from self._counters()
         yield from self._histograms()
         yield from self._gauges()
+        yield from self._feature_gaps()
         yield self._model_info()
 
     def _counters(self) -> Iterator[Metric]:
@@ -121,6 +125,19 @@ class Metrics:
         yield _gauge(
             "feature_drift", "Population stability index of a sample.", drift, by="feature"
         )
+
+    def _feature_gaps(self) -> Iterator[Metric]:
+        labels = ["feature", "kind"]
+        meaning = "Values that were empty, or a category unseen in training."
+        totals = CounterMetricFamily(_PREFIX + "feature_gaps", meaning, labels=labels)
+        meaning = "1 while their recent share is far above training's."
+        high = GaugeMetricFamily(_PREFIX + "feature_gaps_high", meaning, labels=labels)
+        high_now = {(gap.feature, gap.kind) for gap in self._gaps.far_above_training}
+        for feature_and_kind, count in self._gaps.totals.items():
+            totals.add_metric(feature_and_kind, count)
+            high.add_metric(feature_and_kind, feature_and_kind in high_now)
+        yield totals
+        yield high
 
     def _model_info(self) -> Metric:
         labels = ["role", "name", "hash", "threshold"]

@@ -15,7 +15,8 @@ from fraudcore.errors import SetupError
 from models import bundle
 from models.model import Model
 from models.reasons import contributions
-from stream.decode.batch import decode
+from stream.decode.decoder import Decoder
+from stream.decode.decoders import Decoders
 from stream.ops.memory import MemoryGuard
 from stream.ops.sampling import RecentRecords
 
@@ -28,34 +29,40 @@ _REFRESH_EVERY_S = 1.0
 @dataclass(frozen=True)
 class _Loaded:
     model: Model
+    decoder: Decoder
     worst_record_s: float
     """The processor time of a record that alerts, since its reasons cost many scores."""
 
     @classmethod
-    def timed(cls, model: Model) -> Self:
+    def timed(cls, model: Model, decoder: Decoder) -> Self:
         started = time.thread_time()
         contributions(model, np.tile(model.encoder.usual, (_TRIAL_ROWS, 1)))
-        return cls(model, (time.thread_time() - started) / _TRIAL_ROWS)
+        return cls(model, decoder, (time.thread_time() - started) / _TRIAL_ROWS)
 
 
 class ModelReloader:
     """Another thread loads a new bundle, and the agent's thread switches between batches."""
 
-    def __init__(self, name: str, threshold: float | None = None) -> None:
+    def __init__(self, name: str, decoders: Decoders, threshold: float | None = None) -> None:
         self.swaps = Counter(switched=0, refused=0)
         self.accepted = RecentRecords()
         """Records that the model in use has read, and that a new one has to be able to read."""
+        self._decoders = decoders
         self._threshold = threshold
         self._folder = bundle.locate(name).absolute()
         self._files_seen = self._files_tried = self._look_at_files()
         model = bundle.load(str(self._folder))
         if threshold is not None:
             model = replace(model, threshold=threshold)
-        self._in_use = self._latest = _Loaded.timed(model)
+        self._in_use = self._latest = _Loaded.timed(model, decoders.make(model.schema))
 
     @property
     def model(self) -> Model:
         return self._in_use.model
+
+    @property
+    def decoder(self) -> Decoder:
+        return self._in_use.decoder
 
     @property
     def worst_record_s(self) -> float:
@@ -91,10 +98,11 @@ class ModelReloader:
             return
         if self._threshold is not None:
             raise SetupError("--threshold was chosen for it, so a new model needs a restart.")
-        if refused := decode(self.accepted.records(), new.schema).refused:
+        decoder = self._decoders.make(new.schema)
+        if refused := decoder.decode(self.accepted.records()).refused:
             _, cause = refused[0]
             raise SetupError(f"The new one cannot read the records now arriving: {cause}")
-        self._latest = _Loaded.timed(new)
+        self._latest = _Loaded.timed(new, decoder)
 
     def _look_at_files(self) -> list[tuple[int, ...]]:
         """The result changes whenever a file does, or a link on the way to one."""

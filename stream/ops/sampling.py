@@ -7,10 +7,11 @@ from typing import cast
 import numpy as np
 from confluent_kafka import Message
 
+from fraudcore.contract.arrays import Floats
 from fraudcore.contract.messages import Record
-from fraudcore.contract.schema import Floats
 from models.drift import stability_index
 from models.model import Model
+from stream.decode.framing import schema_header
 
 DRIFT_SAMPLE_ROWS = 5000
 _FEWEST_FOR_DRIFT = 500
@@ -76,7 +77,8 @@ class RecentRecords:
     def add(self, records: Sequence[Record]) -> None:
         step = len(records) // _RECENT_PER_BATCH + 1
         for record in records[::step]:
-            value = record.value() or b""
+            # A schema's name in a header becomes the prefix that it stands for.
+            value = (schema_header(record) or b"") + (record.value() or b"")
             self._values.append(value)
             self._size += len(value)
         while self._is_too_full():

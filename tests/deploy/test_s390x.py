@@ -71,7 +71,7 @@ def test_a_shipped_bundle_scores_the_held_out_rows_as_on_this_machine(
     python, kaggle, name, tmp_path
 ):
     model = load(name)
-    rows = read_all(DataFile(kaggle), model.schema)
+    rows = read_all(DataFile([kaggle]), model.schema)
     held_out = rows.features[rows.times > model.last_training_time]
     np.save(tmp_path / "rows.npy", held_out)
     arguments = [tmp_path / "rows.npy", name, tmp_path / "scores.npz"]

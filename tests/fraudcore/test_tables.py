@@ -11,9 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fraudcore.contract.numbers import Notation
+from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
-from fraudcore.files import cells, numbers
 from fraudcore.files.file import DataFile
+from fraudcore.files.formats import delimited
 from fraudcore.files.rows import read_all
 from fraudcore.files.survey import survey
 from model_training.packing import Destination, train_bundle
@@ -28,7 +30,7 @@ TABLE = pd.DataFrame(
         "ref": [f"{10**22 + 7 * row}" for row in range(ROWS)],
         "sum": _random.uniform(-500, 5000, ROWS).round(2),
         "risk": np.where(_random.random(ROWS) < 0.1, np.nan, _random.normal(size=ROWS)),
-        "shop": _random.choice(["café", "fuel; oil", "NA"], ROWS),
+        "shop": _random.choice(["café", "fuel; oil", "NA", "ZA"], ROWS),
         "fraud": (np.arange(ROWS) % 7 == 0).astype(int),
     }
 )
@@ -58,11 +60,15 @@ def european(amount):
 def saved(folder, content, name="t.csv", **told):
     path = folder / name
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return DataFile(path, **{"label": "fraud", "time": "when", "amount": "sum", "id": "ref"} | told)
+    return DataFile(
+        [path], **{"label": "fraud", "time": "when", "amount": "sum", "id": "ref"} | told
+    )
 
 
 def trained(file):
-    return train_bundle(file, Recipe("logistic", folds=1), Destination(file.path.with_name("m")))
+    return train_bundle(
+        file, Recipe("logistic", folds=1), Destination(file.paths[0].with_name("m"))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +122,9 @@ def assert_reads_as_the_table(file, model):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_scores_and_trains_as_the_clean_file(form, model, tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "_CELLS_PER_CHUNK", 200)  # so that evidence comes in a later chunk
+    # The blocks are small, so that evidence comes in a later one.
+    monkeypatch.setattr(delimited, "FIRST_BLOCK_CHARACTERS", 0)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 5000)
     file = saved(tmp_path, FORMS[form])
     assert_reads_as_the_table(file, model)
     again = trained(file)
@@ -197,7 +205,9 @@ def test_faults_of_containers_are_named(model, tmp_path):
 def test_the_options_settle_what_a_file_cannot(model, tmp_path):
     file = saved(tmp_path, 'when,ref,sum,risk,shop,fraud\n01/02/2024,a,"1,234",5,x,0\n')
     for decimal, order, amount, month in ((".", "mdy", 1234, 1), (",", "dmy", 1.234, 2)):
-        rows = read_all(replace(file, decimal=decimal, date_order=order), model.schema)
+        rows = read_all(
+            replace(file, decimal=decimal, time_style=TimeStyle(order=order)), model.schema
+        )
         assert (rows.amounts[0], datetime.fromtimestamp(rows.times[0], UTC).month) == (
             amount,
             month,
@@ -227,7 +237,7 @@ def test_names_and_card_numbers_are_left_out_unless_they_are_named(tmp_path, cap
 
 def test_a_row_that_is_taken_for_the_header_is_quoted_without_its_card_number(tmp_path):
     with pytest.raises(SetupError, match=r"header reads: 28, …, 0$"):
-        survey(DataFile(saved(tmp_path, "28,4111111111111111,0\n").path))
+        survey(DataFile(saved(tmp_path, "28,4111111111111111,0\n").paths))
 
 
 def test_a_decimal_comma_that_shows_late_still_makes_a_number(tmp_path):
@@ -243,7 +253,7 @@ def test_a_mistyped_number_stops_training_and_does_not_turn_its_column_into_text
 
 def test_a_category_of_the_test_rows_alone_is_not_learned(tmp_path):
     model = trained(saved(tmp_path, with_cell("shop", "late", row=299)))
-    assert sorted(model.schema.categories["shop"]) == ["NA", "café", "fuel; oil"]
+    assert sorted(model.schema.categories["shop"]) == ["NA", "ZA", "café", "fuel; oil"]
 
 
 def test_too_few_frauds_is_a_clear_error(tmp_path):
@@ -255,4 +265,4 @@ def test_too_few_frauds_is_a_clear_error(tmp_path):
 def test_a_number_keeps_every_digit_with_either_decimal_mark(number, pattern):
     cell = pattern.format(number)
     for mark, written in ((".", cell), (",", cell.translate(str.maketrans(",.", ".,")))):
-        assert numbers.parse([written], mark, set()).tolist() == [number]
+        assert Notation(mark).read_all([written]).tolist() == [number]

@@ -63,8 +63,8 @@ def test_a_missing_extra_is_named():
 @pytest.mark.parametrize(
     ("receipt", "advice"),
     [
-        ("pipx_metadata.json", 'pipx install --force ".[bench,parquet,train]"'),
-        ("uv-receipt.toml", 'uv tool install ".[bench,parquet,train]"'),
+        ("pipx_metadata.json", 'pipx install --force ".[bench,parquet,registry,train]"'),
+        ("uv-receipt.toml", 'uv tool install ".[bench,parquet,registry,train]"'),
     ],
 )
 def test_the_advice_for_a_missing_extra_fits_the_installer_and_keeps_the_other_extras(

@@ -31,8 +31,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 def imported_scores(file, data, scaler_file=None):
     original = open_model(file, scaler_file, trusted=True)
     destination = Destination(file.with_name("m"))
-    model, _ = import_model(original, "own", DataFile(data), 0.5, destination)
-    return model.score(read_all(DataFile(data), model.schema).features)
+    model, _ = import_model(original, "own", DataFile([data]), 0.5, destination)
+    return model.score(read_all(DataFile([data]), model.schema).features)
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_training_gives_the_same_bundle_under_other_settings(data, tmp_path):
     card = run("train", data, *options, "--out", tmp_path / "other", env=env).stdout
 
     recipe = Recipe("dnn", params={"epochs": 1}, rule=Rule("threshold", 0.5))
-    assert train_bundle(DataFile(data), recipe, Destination(tmp_path / "usual")).hash in card
+    assert train_bundle(DataFile([data]), recipe, Destination(tmp_path / "usual")).hash in card
     assert json.loads((tmp_path / "keras.json").read_text()) == settings
 
 
@@ -41,5 +41,5 @@ def test_importing_gives_the_same_bundle_under_broken_settings(data, tmp_path):
     card = run("model", "import", file, *options, env=env).stdout
 
     original = open_model(file, None, trusted=False)
-    usual, _ = import_model(original, "own", DataFile(data), 0.5, Destination(tmp_path / "usual"))
+    usual, _ = import_model(original, "own", DataFile([data]), 0.5, Destination(tmp_path / "usual"))
     assert usual.hash in card

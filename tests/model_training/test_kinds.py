@@ -36,12 +36,12 @@ def packed(pipeline, rows, folder):
 
 @pytest.fixture(scope="module")
 def schema(data):
-    return survey(DataFile(data))
+    return survey(DataFile([data]))
 
 
 @pytest.fixture(scope="module")
 def rows(data, schema):
-    return read_all(DataFile(data), schema)
+    return read_all(DataFile([data]), schema)
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -96,15 +96,15 @@ def test_other_test_rows_change_nothing_that_was_learned(
     changed.loc[test.numbers, list(schema.features)] *= -7
     changed.loc[test.numbers, "Class"] = 1 - changed.Class
     changed.to_csv(tmp_path / "b.csv", index=False)
-    a = train_bundle(DataFile(data), recipe, Destination(tmp_path / "a")).manifest
-    b = train_bundle(DataFile(tmp_path / "b.csv"), recipe, Destination(tmp_path / "b")).manifest
+    a = train_bundle(DataFile([data]), recipe, Destination(tmp_path / "a")).manifest
+    b = train_bundle(DataFile([tmp_path / "b.csv"]), recipe, Destination(tmp_path / "b")).manifest
     assert a.test != b.test
     for learned in ("files", "scaler", "threshold", "features"):
         assert getattr(a, learned) == getattr(b, learned)
 
 
 def test_a_forest_agrees_with_scikit_learn_on_every_real_row(kaggle, tmp_path):
-    assert survey(DataFile(kaggle)) == SCHEMA
+    assert survey(DataFile([kaggle])) == SCHEMA
     rows = read_kaggle(kaggle)
     recipe = Recipe("forest", params={"n_estimators": 10}, rule=Rule("threshold", 0.5))
     pipeline, _ = learn(recipe.split.apply(rows)[0], SCHEMA, recipe)

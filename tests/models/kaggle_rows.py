@@ -12,6 +12,6 @@ SCHEMA = Schema(FEATURES)
 
 @cache
 def read_kaggle(path):
-    rows = read_all(DataFile(path), SCHEMA)
+    rows = read_all(DataFile([path]), SCHEMA)
     rows.features.flags.writeable = False
     return rows

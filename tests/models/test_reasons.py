@@ -29,7 +29,7 @@ def test_the_planted_drivers_come_first(kind, tmp_path):
     table.assign(Time=table.index, Amount=1, Class=is_fraud * 1).to_csv(
         tmp_path / "t.csv", index=False
     )
-    data = DataFile(tmp_path / "t.csv", ignore=("Amount",))
+    data = DataFile([tmp_path / "t.csv"], ignore=("Amount",))
     destination = Destination(tmp_path / "model", keep_rows=True)
     with threadpool_limits(1):  # On a table this small, boosting's threads mostly wait.
         model = train_bundle(data, Recipe(kind, folds=1), destination)

@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 from fraudcore.contract.schema import Schema
 from models.bundle import load
 from stream.decide import decide
-from stream.decode import batch as decoding
-from stream.decode.batch import decode
+from stream.decode import gather
 from stream.score import score
 from tests.support.files import FEATURES
-from tests.support.records import Record, transaction
+from tests.support.records import Record, decode, transaction
 
 SCHEMA = Schema(FEATURES)
 CLEAN = json.loads(transaction())
@@ -30,13 +29,14 @@ CLEAN = json.loads(transaction())
         (b"[" + transaction() + b"]", "not_object", "not an object"),
         (b"[" * 100_000 + b"]" * 100_000, "not_json", "nested too deeply"),
         (b"\0\0\0\0\x07\x06t-1", "not_json", "Avro or Protobuf"),
-        (b"Obj\x01\x04", "not_json", "Avro or Protobuf"),
+        (b"Obj\x01\x04", "not_json", "Avro, but without"),
+        (b"9000,1.78,0.29", "not_json", "line of CSV"),
         (transaction(V9=...), "missing_field", "V9"),
         (transaction(V9=None), "missing_field", "V9"),
         (transaction(V9=""), "missing_field", "V9"),
         (transaction(V9=True), "not_a_number", "V9 is a boolean"),
         (transaction(V9="high"), "not_a_number", "V9 is text"),
-        (transaction(V9="nan"), "not_a_number", "V9 is text"),
+        (transaction(V9="nan"), "not_a_number", "V9 is NaN"),
         (transaction(V9="1_0"), "not_a_number", "V9 is text"),
         (transaction(V9="1,5"), "not_a_number", "V9 is text"),
         (transaction(V9="1" * 500_000 + "x"), "not_a_number", "V9 is text"),
@@ -154,9 +154,9 @@ def test_every_record_is_decoded_or_refused_alike_in_c_and_in_python(payloads, s
         assert len(batch.ids) + len(batch.refused) == len(records)
         return batch.ids, batch.features.tobytes(), [(r.at, str(e)) for r, e in batch.refused]
 
-    assert decoding.gather is not None
+    assert gather.kernel is not None
     in_c = outcome()
-    with mock.patch.object(decoding, "gather", None):
+    with mock.patch.object(gather, "kernel", None):
         assert outcome() == in_c
 
 
@@ -171,9 +171,10 @@ def test_numbers_arrive_to_the_last_digit(rows, written):
     ("value", "optional", "expected"),
     [
         (b"NaN", ("b",), [[1, np.nan]]),
-        (b"NaN", (), "missing_field"),
+        (b"NaN", (), [[1, 0]]),
         (b"true", (), [[1, 1]]),
-        (b"false", (), "not_a_category"),
+        (b"false", (), [[1, -1]]),
+        (b"[1]", (), "not_a_category"),
         (b'"new"', (), [[1, -1]]),
     ],
 )

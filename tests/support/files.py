@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from fraudcore.contract.schema import Rows, Schema
+from fraudcore.contract.rows import Rows
+from fraudcore.contract.schema import Schema
 from fraudcore.generated import generate
 from tests.support.processes import run
 

@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass
 
+from fraudcore.contract.feed_file import FeedFile
+from stream.decode.decoder import Decoder
 from tests.support.files import FEATURES
 
 
@@ -48,3 +50,10 @@ def fraud(**changes):
 def as_transactions(table, run="run"):
     rows = table.drop(columns="Class").to_dict("index")
     return [json.dumps({"id": f"{run}-{row}", **fields}).encode() for row, fields in rows.items()]
+
+
+def decode(records, schema, carry=(), **feed):
+    """A record may be given as its bytes, or as the object that they spell."""
+    values = [json.dumps(one).encode() if isinstance(one, dict | str) else one for one in records]
+    records = [Record(one) if isinstance(one, bytes) else one for one in values]
+    return Decoder(schema, FeedFile.model_validate(feed), carry).decode(records)

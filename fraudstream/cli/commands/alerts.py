@@ -10,7 +10,8 @@ from typing import Annotated
 
 from typer import Option
 
-from fraudcore.contract.messages import Alert, Record, seconds
+from fraudcore.contract.messages import Alert, Record
+from fraudcore.contract.times import seconds
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start

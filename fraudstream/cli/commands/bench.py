@@ -31,7 +31,7 @@ DEFAULT_RATE = 10_000.0
 def bench(
     kafka: Kafka,
     describe: Describe,
-    data: Annotated[Path | None, Option(help="Send these rows, not synthetic ones.")] = None,
+    data: Annotated[list[Path] | None, Option(help="Send these rows, not synthetic ones.")] = None,
     model: ModelOption = DEFAULT_MODEL,
     workers: Annotated[int, Option(min=1, max=12, help="How many to run.")] = 1,
     guarantee: GuaranteeOption = "at-least-once",
@@ -101,7 +101,7 @@ def bench(
         setup = {"model": model, "workers": workers, "guarantee": guarantee, "synthetic": not data}
         print(json.dumps(setup | report.as_json(results)))
     else:
-        print(f"{workers} worker(s), {model}, {guarantee}, {data or 'synthetic feed'}\n")
+        print(f"{workers} worker(s), {model}, {guarantee}, {file or 'synthetic feed'}\n")
         report.print_tables(results)
         if results.highest_per_s:
             print(f"The highest rate with a p99 of {max_p99:g} ms: {results.highest_per_s:,.0f}/s.")

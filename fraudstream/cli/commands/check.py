@@ -7,6 +7,7 @@ from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.cluster import USUAL_RECORD_LIMIT, Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
+from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
 from fraudstream.cli.options import (
     DEFAULT_MODEL,
     GroupOption,
@@ -16,7 +17,8 @@ from fraudstream.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from models.model import Model
+    from fraudcore.contract.feed_file import FeedFile
+    from stream.decode.decoder import Decoder
 
 _GIVE_UP_AFTER_S = 20
 _DAY_MS = 86_400_000
@@ -27,19 +29,28 @@ _COORDINATOR_TIMEOUT_S = 8
 def check(
     kafka: Kafka,
     model: ModelOption = DEFAULT_MODEL,
+    feed_file: FeedOption = None,
+    schema_registry: RegistryOption = None,
     group: GroupOption = None,
     guarantee: GuaranteeOption = "at-least-once",
 ) -> None:
     """Say whether a worker will run with this cluster, these credentials and these topics."""
     from models.bundle import load
+    from stream.decode.decoders import Decoders
 
     # A worker would wait for the cluster at several of these steps, and this must not.
     signal.signal(signal.SIGALRM, _give_up)
     signal.alarm(_GIVE_UP_AFTER_S)
+    kafka, feed = open_feed(kafka, feed_file, schema_registry)
+    decoders = Decoders(feed, kafka.registry)
     loaded = load(model)
     print(f"ok  model {loaded.name} ({loaded.hash})")
     cluster = Cluster(kafka)
     print(f"ok  connected to {kafka.broker}")
+    if decoders.registry:
+        decoders.registry.client.check()
+        print(f"ok  Schema Registry answers at {decoders.registry.client.address}")
+    cluster.require_feed_topic()
     _check_topics(cluster)
     for topic in kafka.topics.all:
         # A worker's user may have no right to see the topics that it does not use.
@@ -47,7 +58,7 @@ def check(
             for risk in _risks(cluster, topic):
                 print(f"!!  topic {topic} {risk}")
     _check_group(cluster, group or kafka.topics.workers_group, guarantee)
-    _check_records(cluster, loaded)
+    _check_records(cluster, decoders.make(loaded.schema), feed)
 
 
 def _check_topics(cluster: Cluster) -> None:
@@ -91,22 +102,24 @@ def _check_group(cluster: Cluster, group: str, guarantee: str) -> None:
     print(f"ok  may use group {group}, {guarantee}")
 
 
-def _check_records(cluster: Cluster, model: "Model") -> None:
-    from stream.decode.batch import decode
-
+def _check_records(cluster: Cluster, decoder: "Decoder", feed: "FeedFile") -> None:
     # It takes two offsets, since the last of a transactional partition is a marker.
     with Reader(cluster, cluster.kafka.topics.transactions, Start(last=2)) as reader:
         sample = [record for records in reader.backlog() for record in records]
     if not sample:
         print("--  no records yet")
         return
-    if refused := decode(sample, model.schema).refused:
-        _, cause = refused[0]
-        raise SetupError(
-            f"{len(refused)} of the {len(sample)} latest records do not fit the model: "
-            f"{cause} Check --model and --topic-prefix."
-        )
-    print(f"ok  the {len(sample)} latest records fit the model")
+    refused = decoder.decode(sample).refused
+    if not refused:
+        print(f"ok  the {len(sample)} latest records fit the model")
+        return
+    record, cause = refused[0]
+    misfits = f"{len(refused)} of the {len(sample)} latest records do not fit the model"
+    if paths := decoder.paths_that_would_read(record):
+        print("--  if these are the right paths, this --feed file reads them:\n")
+        print(feed.with_paths(paths).as_toml())
+        raise SetupError(f"{misfits}: their fields are under other paths.")
+    raise SetupError(f"{misfits}: {cause} Check --model, --feed and --topic-prefix.")
 
 
 def _give_up(*_: object) -> NoReturn:

@@ -81,6 +81,11 @@ def _resubmit(cluster: Cluster) -> None:
             is_whole = False
         finally:
             print(f"Resubmitted {run.resubmitted:,} records to {topics.transactions}.")
+    if run.origins - {topics.transactions}:
+        log.warning(
+            "Some came from a --feed file's topic, which is never written to. To score them, run "
+            "a worker with that file and --resubmitted."
+        )
     troubles = []
     if not is_whole:
         troubles.append("Interrupted. Run it again for the rest: nothing is sent twice.")

@@ -27,7 +27,7 @@ SYNTHETIC_NOTE = "The feed is synthetic, so its catch rate is no measure of the 
 def demo(
     kafka: Kafka,
     describe: Describe,
-    data: Annotated[Path | None, Option(help="Replay this file's held-out rows.")] = None,
+    data: Annotated[list[Path] | None, Option(help="Replay this file's held-out rows.")] = None,
     model: ModelOption = DEFAULT_MODEL,
     duration: Annotated[
         float, Option(help="Seconds to fit the feed into.", callback=positive)
@@ -50,7 +50,8 @@ def demo(
     from producer.replay import Replay
 
     loaded = load(model)
-    data = data or fetched_file()
+    if not data and (fetched := fetched_file()):
+        data = [fetched]
     file = describe(data) if data else None
     limit = None if data else _synthetic_row_count(duration)
     with ExitStack() as stack:
@@ -63,7 +64,7 @@ def demo(
         worker = stack.enter_context(children.Workers(cluster.kafka, 1, arguments))
         feed = stack.enter_context(Feed(file, loaded, held_out=True, limit=limit))
         if data:
-            log.info("Replaying the %s held-out rows of %s.", f"{feed.rows:,}", data)
+            log.info("Replaying the %s held-out rows of %s.", f"{feed.rows:,}", file)
         else:
             log.info("%s\nFor real rows: fraudstream demo --data creditcard.csv", SYNTHETIC_NOTE)
         group = cluster.kafka.topics.workers_group

@@ -38,7 +38,7 @@ def show(
 @with_destination
 def import_(
     file: Annotated[Path, Argument(help=".keras, .h5, or a pickled scikit-learn model.")],
-    data: Annotated[Path, Option(help="The rows that it was trained on.")],
+    data: Annotated[list[Path], Option(help="The rows that it was trained on.")],
     destination: "Destination",
     describe: Describe,
     scaler_file: Annotated[

@@ -24,7 +24,7 @@ DEFAULT_SPEED = 60
 def replay(
     kafka: Kafka,
     describe: Describe,
-    data: Annotated[Path | None, Argument(help=DATA_HELP)] = None,
+    data: Annotated[list[Path] | None, Argument(help=DATA_HELP)] = None,
     synthetic: Annotated[
         bool, Option("--synthetic", help="Send the generated feed in place of a file.")
     ] = False,
@@ -55,7 +55,7 @@ def replay(
     from producer.replay import Replay
     from producer.trimming import Trimmer
 
-    if synthetic == (data is not None):
+    if synthetic == bool(data):
         raise SetupError("Give either a file to replay or --synthetic.")
     if synthetic and carry:
         raise SetupError("The synthetic feed has no other column to --carry.")
@@ -68,20 +68,25 @@ def replay(
         )
     pace = Rate(_per_second(rate)) if rate else Rhythm(speed or DEFAULT_SPEED)
     loaded = load(model)
-    if data:
-        data.stat()  # A mistyped name should not have to wait for the broker.
-    cluster = wait_for_cluster(kafka)
     file = describe(data) if data else None
-    with Feed(file, loaded, held_out=rows == "held-out", limit=limit, carry=names(carry)) as feed:
+    if file:
+        file.parts()  # A mistyped name should not have to wait for the broker.
+    cluster = wait_for_cluster(kafka)
+    held_out = rows == "held-out"
+    with Feed(
+        file, loaded, held_out=held_out, in_rhythm=not rate, limit=limit, carry=names(carry)
+    ) as feed:
         run = Replay(cluster, run_id)
         kind = "synthetic rows" if synthetic else "rows"
         timing = "at full speed" if rate == "max" else f"about {spell_duration(pace.lap_s(feed))}"
         if loop:
             timing += " a lap"
-        log.info(
-            f"Run {run.run_id}: {feed.rows:,} {kind} to {kafka.topics.transactions}, {timing}. "
-            f"{feed.trained_on:,} of them are in the period that {loaded.name} was trained on."
-        )
+        plan = f"Run {run.run_id}: {feed.rows:,} {kind} to {kafka.topics.transactions}, {timing}."
+        if feed.has_times:
+            plan += (
+                f" {feed.trained_on:,} of them are in the period that {loaded.name} was trained on."
+            )
+        log.info(plan)
         trimmer = Trimmer(cluster) if loop and is_local(cluster) else None
         started = time.monotonic()
         was_interrupted = False

@@ -1,9 +1,11 @@
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from typer import Option
 
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.data_options import names
+from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
 from fraudstream.cli.options import (
     DEFAULT_MODEL,
     GroupOption,
@@ -22,6 +24,11 @@ from stream.ops.shutdown import stop_on_signal
 def worker(
     kafka: Kafka,
     model: ModelOption = DEFAULT_MODEL,
+    feed_file: FeedOption = None,
+    schema_registry: RegistryOption = None,
+    resubmitted: Annotated[
+        bool, Option("--resubmitted", help="Read resubmitted dead letters, not the --feed's topic.")
+    ] = False,
     shadow: Annotated[
         str | None, Option(help="A second model, whose alerts go only to the shadow-alerts topic.")
     ] = None,
@@ -37,7 +44,7 @@ def worker(
         bool, Option("--publish-scores", help="Also publish every transaction's score.")
     ] = False,
     carry: Annotated[
-        list[str] | None, Option(help="Copy this field of a transaction into its alert.")
+        list[str] | None, Option(help="Copy this field, or path, into alerts. Cards are masked.")
     ] = None,
     http: Annotated[
         str | None,
@@ -61,12 +68,18 @@ def worker(
     stop = stop_on_signal()
     from stream.worker import Options, run
 
+    kafka, feed = open_feed(kafka, feed_file, schema_registry)
+    group = group or kafka.topics.workers_group
+    if resubmitted and kafka.topics.has_own_feed:
+        kafka = replace(kafka, topics=replace(kafka.topics, feed=None))
+        group += "-resubmitted"
     options = Options(
         model=model,
         shadow=shadow,
         threshold=threshold,
         carry=names(carry),
-        group=group or kafka.topics.workers_group,
+        feed=feed,
+        group=group,
         guarantee=guarantee,
         skip_backlog=start == "latest",
         publish_scores=publish_scores,

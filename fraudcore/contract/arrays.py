@@ -1,0 +1,9 @@
+"""Short names for the kinds of array in use."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+Objects = NDArray[np.object_]

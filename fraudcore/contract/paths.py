@@ -1,0 +1,27 @@
+"""A nested value is named by its path, with dots between keys and array places: `items.0.sku`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+DEEPEST = 16
+
+
+def children(value: Any) -> Iterable[tuple[Any, Any]]:
+    """An object's keys, or an array's places, each with what it holds."""
+    if isinstance(value, dict):
+        return value.items()
+    if isinstance(value, list):
+        return enumerate(value)
+    return ()
+
+
+def flatten(document: Any, prefix: str = "") -> dict[str, Any]:
+    """Every innermost value, by its path."""
+    flat = {}
+    for key, value in children(document):
+        path = f"{prefix}{key}"
+        if isinstance(value, dict | list) and value and path.count(".") < DEEPEST:
+            flat.update(flatten(value, path + "."))
+        else:
+            flat[path] = value
+    return flat

@@ -1,0 +1,51 @@
+"""A table's rows, once they have been read by a schema."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fraudcore.contract.arrays import Flags, Floats, Indices, Objects
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Transactions, one array entry each."""
+
+    numbers: Indices
+    """Each row's place in the file, counted from 0."""
+    features: Floats
+    times: Floats
+    """Times are in seconds. One that was not needed, and could not be read, is NaN."""
+    amounts: Floats
+    """An amount is NaN where the row has none."""
+    labels: Flags | None
+    ids: Objects | None = None
+    written_times: Objects | None = None
+    """The times as a message writes them. None means that it writes `times`."""
+    texts: Objects | None = None
+    """A column for each categorical feature, then one for each carried column."""
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, which: slice | Indices | Flags) -> Self:
+        selected = {name: array[which] for name, array in self._arrays().items()}
+        return replace(self, **selected)
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        joined: dict[str, Any] = {}
+        for name in parts[0]._arrays():
+            joined[name] = np.concatenate([getattr(part, name) for part in parts])
+        return replace(parts[0], **joined)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if array is not None}
+
+    @property
+    def frauds(self) -> Flags:
+        """The labels, for a caller that knows that these rows have them."""
+        assert self.labels is not None
+        return self.labels

@@ -1,0 +1,165 @@
+"""Times as people and programs write them. A date is in UTC unless it gives an offset."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from typing import Any
+
+from dateutil import parser
+
+from fraudcore.contract.values import as_text, unquote
+
+ORDERS = ("dmy", "mdy", "ymd")
+LATEST_S = 1e11
+"""A number beyond this, the year 5000, is an epoch in milli-, micro- or nanoseconds."""
+
+_SECONDS_BY_UNIT = {
+    "days": 86_400,
+    "hours": 3600,
+    "minutes": 60,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "ns": 1e-9,
+}
+_EPOCH = datetime(1970, 1, 1)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_DAY_IN_DIGITS = re.compile(r"(?:[^\W\d]{2,9}[.,]? )?(\d{1,4})([-/. ])(\d\d?)\2(\d{1,4})(?![\d:])")
+_CLOCK = re.compile(r"(?<!\d)\d\d?:\d\d")
+# In GMT+0200 people mean two hours ahead, where POSIX and dateutil mean two hours behind.
+_ZONE_NAME_BESIDE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[-+]\d)|(?<=\d) \(.*\)$")
+_TWO_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))
+_LONGEST = 100
+
+
+@dataclass(frozen=True)
+class TimeStyle:
+    """What a time's own text does not say about how to read it."""
+
+    format: str | None = None
+    """A strptime format."""
+    unit: str | None = None
+    """What a number counts. Without one it is seconds, or an epoch that its size explains."""
+    order: str | None = None
+    """One of ORDERS, for a date such as 01/02/03."""
+
+
+def seconds(moment: object) -> float | None:
+    """A time as seconds, from a number, a datetime or an ISO date."""
+    if isinstance(moment, int | float):
+        while LATEST_S < moment < LATEST_S * 1e9:
+            moment /= 1000
+        return moment
+    with suppress(TypeError, ValueError):
+        if not isinstance(moment, datetime):
+            moment = datetime.fromisoformat(moment)  # type: ignore[arg-type]
+        if moment.tzinfo:
+            return moment.timestamp()
+        return (moment - _EPOCH).total_seconds()
+    return None
+
+
+def counted_time(count: float, unit: str | None) -> datetime | None:
+    """Seconds give None: they stay a number, since they often count from an unnamed start."""
+    if unit not in _SECONDS_BY_UNIT:
+        return None
+    start = _SPREADSHEET_EPOCH if unit == "days" else _EPOCH
+    with suppress(OverflowError, ValueError):
+        return start + timedelta(seconds=count * _SECONDS_BY_UNIT[unit])
+    return None
+
+
+def join_parts(parts: tuple[Any, ...]) -> str:
+    """Makes one text of a time that is spread over several fields."""
+    return " ".join(unquote(as_text(part) or "") for part in parts)
+
+
+def read_date(value: Any, style: TimeStyle) -> datetime | None:
+    """Returns None for anything that is not a whole date in this style."""
+    text = unquote(as_text(value) or "")
+    if len(text) > _LONGEST:
+        return None
+    if style.format:
+        with suppress(ValueError, re.error):
+            return datetime.strptime(text, style.format)
+        return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return _read_free_form(text, style.order)
+
+
+def day_in_digits(text: str) -> str | None:
+    """The start of a date such as 01/02/03 10:00, if that can be read in more than one order."""
+    found = _DAY_IN_DIGITS.match(unquote(text))
+    return found[0] if found and len(found[1]) < 3 else None
+
+
+@lru_cache(maxsize=10_000)
+def read_day(text: str, order: str | None) -> date | None:
+    """Reads the part of a date that comes before its clock."""
+    found = _DAY_IN_DIGITS.fullmatch(text)
+    if not found:
+        moment = _parse_whole_date(text)
+        return moment.date() if moment else None
+    first, _, second, third = found.groups()
+    if len(first) == 4:
+        order = "ymd"
+    if order is None:
+        return None
+    year = "%Y" if 4 in (len(first), len(third)) else "%y"
+    pattern = " ".join(year if part == "y" else f"%{part}" for part in order)
+    with suppress(ValueError):
+        return datetime.strptime(f"{first} {second} {third}", pattern).date()
+    return None
+
+
+def _read_free_form(text: str, order: str | None) -> datetime | None:
+    """Days and clocks repeat, so each is read apart from the other and remembered."""
+    text = _ZONE_NAME_BESIDE_OFFSET.sub("", text)
+    if found := _DAY_IN_DIGITS.match(text):
+        cut = found.end()
+    elif found := _CLOCK.search(text):
+        cut = found.start()
+    else:
+        return _parse_whole_date(text)
+    day = read_day(text[:cut], order)
+    clock = _read_clock(text[cut:])
+    if day and clock:
+        return datetime.combine(day, clock)
+    # The year may follow the clock. But dateutil would guess at the order of a day in digits.
+    return None if _DAY_IN_DIGITS.search(text) else _parse_whole_date(text)
+
+
+@lru_cache(maxsize=100_000)
+def _read_clock(text: str) -> time | None:
+    text = text.strip(" ,T-")
+    if re.fullmatch(r"\d\d?(?: \d\d?){0,2}", text):  # It has come from columns of its own.
+        text = ":".join(part.zfill(2) for part in text.split())
+    with suppress(ValueError):
+        return time.fromisoformat(text or "00:00")
+    with suppress(ValueError, OverflowError):
+        default = _TWO_DEFAULTS[0]
+        moment = parser.parse(text, default=default, tzinfos=_zone)
+        if moment.date() == default.date():
+            return moment.timetz()
+    return None
+
+
+def _parse_whole_date(text: str) -> datetime | None:
+    # Digits alone are a count, whatever date they might spell.
+    if re.fullmatch(r"[-+\d.,]*", text):
+        return None
+    with suppress(ValueError, ArithmeticError):
+        one, other = (parser.parse(text, default=day, tzinfos=_zone) for day in _TWO_DEFAULTS)
+        # The two differ if part of the date came from the default.
+        if one == other:
+            return one
+    return None
+
+
+def _zone(name: str | None, offset_s: int | None) -> int | None:
+    if name and offset_s is None:
+        raise ValueError("zones' short names are ambiguous")
+    return offset_s

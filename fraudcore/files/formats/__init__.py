@@ -1,0 +1,1 @@
+"""One module for each format. opening.py chooses among them."""

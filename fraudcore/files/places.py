@@ -1,0 +1,117 @@
+"""Where a schema's columns are in one file. The user's flags may give them other names there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from fraudcore.contract.schema import Schema
+from fraudcore.errors import SetupError
+from fraudcore.files.cells import Cells
+from fraudcore.files.file import DataFile, matches
+
+
+class Use(Enum):
+    """What the rows are read for. A table need not have what goes unused."""
+
+    SCORES = auto()
+    """Only the features and the id are read."""
+    IN_ANY_ORDER = auto()
+    """Every column with a role is read if it is there. A time that is none is passed over."""
+    IN_TIME = auto()
+    """Every row also needs a time, unless the schema has none."""
+
+
+@dataclass(frozen=True)
+class Places:
+    path: Path
+    features: dict[str, int]
+    carried: list[int]
+    time: list[int]
+    amount: int | None
+    label: int | None
+    id: int | None
+    numbers: set[int]
+    """The columns that have to hold numbers."""
+    texts: set[int]
+    """The columns whose cells are needed as they are written."""
+
+
+def find_places(
+    cells: Cells,
+    file: DataFile,
+    schema: Schema,
+    carry: Sequence[str],
+    use: Use,
+    earlier: Places | None,
+) -> Places:
+    """`earlier` is for the file before this one, which has to have the same roles."""
+    amount = _find_role(cells, file.amount, schema.amount, "amount")
+    label = _find_role(cells, file.label, schema.label, "label")
+    id_ = _find_role(cells, file.id, schema.id, "id")
+    time = _find_time(cells, file, schema, use)
+
+    renamed = {schema.amount: amount, schema.time: time[0] if len(time) == 1 else None}
+    hints = {schema.amount: "; see --amount", schema.time: "; see --time"}
+
+    def find(name: str) -> int:
+        place = renamed.get(name)
+        return cells.find(name, hints.get(name, "")) if place is None else place
+
+    features = {name: find(name) for name in schema.features}
+    _refuse_shared_columns(cells, features)
+    carried = [find(name) for name in carry]
+    if use is Use.SCORES:
+        time, amount, label = [], None, None
+    numbers = [amount, *(features[name] for name in schema.numeric)]
+    texts = [label, id_, *carried, *(features[name] for name in schema.categories)]
+    places = Places(
+        path=cells.path,
+        features=features,
+        carried=carried,
+        time=time,
+        amount=amount,
+        label=label,
+        id=id_,
+        numbers={place for place in numbers if place is not None},
+        texts={place for place in texts if place is not None},
+    )
+    if earlier:
+        _refuse_other_roles(earlier, places)
+    return places
+
+
+def _find_role(cells: Cells, given: str | None, trained: str | None, role: str) -> int | None:
+    if given:
+        return cells.find(given, f"; see --{role}")
+    if trained and cells.has(trained):
+        return cells.find(trained)
+    return None
+
+
+def _find_time(cells: Cells, file: DataFile, schema: Schema, use: Use) -> list[int]:
+    if file.time:
+        return cells.find_time(file.time)
+    if schema.time is None or use is Use.SCORES:
+        return []
+    if matches(schema.time, file.ignore):
+        if use is Use.IN_TIME:
+            raise SetupError(f"This needs the time, {schema.time}, which --ignore leaves out.")
+        return []
+    is_there = cells.has(schema.time) or all(map(cells.has, schema.time.split(",")))
+    return cells.find_time(schema.time) if is_there or use is Use.IN_TIME else []
+
+
+def _refuse_shared_columns(cells: Cells, features: dict[str, int]) -> None:
+    """A model that has both a_b and ab must not read the one for the other."""
+    names_by_place: dict[int, str] = {}
+    for name, place in features.items():
+        if other := names_by_place.get(place):
+            raise SetupError(f"{cells.path} has one column for both {other} and {name}.")
+        names_by_place[place] = name
+
+
+def _refuse_other_roles(earlier: Places, later: Places) -> None:
+    for role in ("label", "id", "amount"):
+        if (getattr(earlier, role) is None) != (getattr(later, role) is None):
+            raise SetupError(f"Only one of {earlier.path} and {later.path} has the {role} column.")

@@ -1,0 +1,71 @@
+"""Takes a transaction out of what Connect, Debezium or CloudEvents has wrapped it in."""
+
+import base64
+from typing import Any
+
+from fraudcore.contract.json_text import parse_json
+from fraudcore.errors import BadRecordError
+from stream.decode.connect_types import ConnectTypes
+
+_MOST_LAYERS = 8
+
+
+class Envelopes:
+    def __init__(self) -> None:
+        self._connect_types = ConnectTypes()
+
+    def unwrap(self, document: Any, layers: int = 0) -> dict[str, Any]:
+        """An object is an envelope only if it has every mark of one."""
+        if type(document) is not dict:
+            inside = _parse_again(document)
+        elif "payload" in document and _is_from_connect(document):
+            inside = self._connect_types.apply(document.get("schema"), document["payload"])
+        elif "op" in document and _is_change_event(document):
+            inside = _row_after_change(document)
+        elif "specversion" in document and ("data" in document or "data_base64" in document):
+            inside = _event_data(document)
+        else:
+            return document
+        if layers == _MOST_LAYERS:
+            raise BadRecordError("not_object", f"The value has over {_MOST_LAYERS} envelopes.")
+        return self.unwrap(inside, layers + 1)
+
+
+def _holds_a_row(value: Any) -> bool:
+    """A flat transaction may have fields with an envelope's names, but they hold plain values."""
+    if isinstance(value, str):
+        return value.lstrip().startswith("{")
+    return value is None or isinstance(value, dict)
+
+
+def _parse_again(value: Any) -> Any:
+    """A producer may encode JSON that is JSON already."""
+    if value is None:
+        raise BadRecordError("not_object", "The value, or what its envelope holds, is null.")
+    if isinstance(value, str) and value.lstrip().startswith(("{", '"')):
+        return parse_json(value)
+    raise BadRecordError("not_object", "The value is not an object.")
+
+
+def _is_from_connect(document: dict[str, Any]) -> bool:
+    return document.keys() <= {"schema", "payload"} and _holds_a_row(document["payload"])
+
+
+def _is_change_event(document: dict[str, Any]) -> bool:
+    has_a_row = "after" in document or (document["op"] in ("d", "t") and "source" in document)
+    return has_a_row and _holds_a_row(document.get("after"))
+
+
+def _row_after_change(event: dict[str, Any]) -> Any:
+    if event.get("after") is None:
+        raise BadRecordError("deletion", "The value is a change event that leaves no row.")
+    return event["after"]
+
+
+def _event_data(event: dict[str, Any]) -> Any:
+    if "data" in event:
+        return event["data"]
+    try:
+        return parse_json(base64.b64decode(event["data_base64"], validate=True))
+    except (TypeError, ValueError):
+        raise BadRecordError("not_json", "The event's data_base64 is not base64.") from None

@@ -1,0 +1,80 @@
+"""A transaction's values as its alert shows them. No fault in one of them may cost the alert."""
+
+import math
+from decimal import Decimal
+from typing import Any
+
+from fraudcore.contract.numbers import LARGEST_NUMBER
+from fraudcore.contract.sensitive import mask_card_numbers, may_be_a_code, names_a_code
+from fraudcore.contract.times import counted_time, join_parts, read_date
+from fraudcore.contract.values import LARGEST_EXACT_FLOAT, NoValue, as_text, is_short_text
+from stream.decode.batch import Batch
+from stream.decode.wanted import time_fields
+
+Shown = float | str | None
+
+
+def amount(batch: Batch, row: int) -> float | None:
+    name = batch.schema.amount
+    if name is None:
+        return None
+    if name in batch.schema.numeric:
+        return _finite(batch.features[row, batch.schema.features.index(name)].item())
+    return _finite(batch.notation.read(batch.fields[name][row]))
+
+
+def time(batch: Batch, row: int) -> Shown:
+    """The transaction's own value, or an ISO date if only the model's style explains that value."""
+    whole, *parts = (batch.fields[name][row] for name in time_fields(batch.schema))
+    value = join_parts(tuple(parts)).strip() if parts and whole is NoValue.ABSENT else whole
+    style = batch.schema.time_style
+    if (parts or style.format or style.order) and (moment := read_date(value, style)):
+        return str(moment)
+    number = _finite(batch.notation.read(value))
+    if number is None:
+        return text if (text := _plain(value)) and isinstance(text, str) else None
+    if moment := counted_time(number, style.unit):
+        return str(moment)
+    # An integer stays one, since a float would round a time in nanoseconds.
+    return value if type(value) is int and abs(value) < 2**63 else number
+
+
+def feature(batch: Batch, row: int, column: int) -> Shown:
+    name = batch.schema.features[column]
+    if name in batch.schema.categories:
+        value = batch.fields[name][row]
+    else:
+        value = _finite(batch.features[row, column].item())
+    if names_a_code(name) and may_be_a_code(value):
+        return None
+    return _masked(value, name)
+
+
+def carried(batch: Batch, row: int, name: str) -> Shown:
+    return _masked(batch.fields[name][row], name)
+
+
+def _masked(value: Any, name: str) -> Shown:
+    plain = _plain(value)
+    if plain is None or (isinstance(plain, float) and not plain.is_integer()):
+        return plain
+    text = f"{plain:.0f}" if isinstance(plain, float) else str(plain)
+    masked = mask_card_numbers(text, name)
+    return plain if masked == text else masked
+
+
+def _plain(value: Any) -> Shown:
+    """A value that every reader of JSON takes as it is."""
+    if isinstance(value, Decimal) and value == value.to_integral_value():
+        value = int(value)
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    # A long integer becomes text, since many readers of JSON would round it.
+    if isinstance(value, int) and abs(value) < LARGEST_EXACT_FLOAT:
+        return value
+    text = value if isinstance(value, str) else as_text(value)
+    return text if text and is_short_text(text) else None
+
+
+def _finite(number: float) -> float | None:
+    return number if abs(number) <= LARGEST_NUMBER else None
