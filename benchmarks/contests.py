@@ -1,4 +1,4 @@
-"""There are four contests. In each, the contenders take turns, round after round."""
+"""In each contest, the contenders take turns, round after round."""
 
 import json
 import os
@@ -13,7 +13,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.commands import our_command, run
 from benchmarks.environments import peer_command
+from benchmarks.feeds import compare_shapes
 from fraudcore.files.file import DataFile
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
@@ -37,6 +39,7 @@ PEERS = {
     "echo loop": ("loop", "echo_loop.py"),
     "ready-made bytes": ("loop", "ready_bytes.py"),
 }
+_READ_CSV = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 OUR_VARIANTS = {OURS: [], "fraudstream, exactly once": ["--guarantee", "exactly-once"]}
 
 
@@ -60,10 +63,10 @@ class Contests:
             our_alerts = alerted_ids(cluster)
             for name in self._turns(names):
                 expected = {b"first", b"last"} if name == "bare loop" else our_alerts
-                run = self._drain(cluster, name, backlog, expected)
-                if run.delivery.missing or run.delivery.duplicated:
-                    sys.exit(f"{name} raised other alerts than {OURS}: {run.delivery}")
-                yield name, {"per_s": run.per_s, "cpu_us": run.cpu_us, "peak_mb": run.peak_mb}
+                drain = self._drain(cluster, name, backlog, expected)
+                if drain.delivery.missing or drain.delivery.duplicated:
+                    sys.exit(f"{name} raised other alerts than {OURS}: {drain.delivery}")
+                yield name, {"per_s": drain.per_s, "cpu_us": drain.cpu_us, "peak_mb": drain.peak_mb}
 
     def latency(self) -> Results:
         with scratch_topics(self.kafka, "peers") as cluster:
@@ -73,12 +76,12 @@ class Contests:
                     while not cluster.members(group):
                         time.sleep(0.1)
                     time.sleep(1)  # The contender needs a moment to find the topic's end.
-                    run = measure_latency(
+                    load = measure_latency(
                         cluster, self.feed, 10_000, warm_up_s=3, duration_s=7, check=lambda: None
                     )
-                if run.delivery.missing:
-                    sys.exit(f"{name} lost records: {run.delivery}")
-                yield name, {f"{point}_ms": value for point, value in run.latency_ms.items()}
+                if load.delivery.missing:
+                    sys.exit(f"{name} lost records: {load.delivery}")
+                yield name, {f"{point}_ms": value for point, value in load.latency_ms.items()}
 
     def replay(self) -> Results:
         messages: list[tuple[bytes, bytes]] = []
@@ -91,20 +94,40 @@ class Contests:
                 started = time.monotonic()
                 if name == OURS:
                     rows = str(self.data or "--synthetic")
-                    command = _our_command(cluster, "replay", rows, "--rate", "max")
-                    log = _run(command).stderr
+                    command = our_command(cluster, "replay", rows, "--rate", "max")
+                    log = run(command).stderr
                     sending_s = float(re.findall(r"rows in ([\d.]+) s", log)[0])
                 else:
                     command = self._peer_command(cluster, name, group="none")
-                    sending_s = float(_run(command).stdout)
+                    sending_s = float(run(command).stdout)
                 whole_s = time.monotonic() - started
                 yield name, {"per_s": len(messages) / sending_s, "whole_command_s": whole_s}
+
+    def feeds(self) -> Results:
+        return compare_shapes(self.kafka, self.feed, self.folder, self._turns)
+
+    def score(self) -> Results:
+        """There is no synthetic file, so this runs only with --data."""
+        if not self.data:
+            return
+        table = str(self.data)
+        commands = {
+            OURS: [sys.executable, "-m", "fraudstream", "score", table],
+            "pandas.read_csv": [sys.executable, "-c", _READ_CSV, table],
+        }
+        for name in self._turns(list(commands)):
+            before = os.times()
+            run(commands[name])
+            after = os.times()
+            cpu_s = after.children_user - before.children_user
+            cpu_s += after.children_system - before.children_system
+            yield name, {"cpu_s": cpu_s, "whole_command_s": after.elapsed - before.elapsed}
 
     def kernel(self) -> Results:
         command = peer_command("kernels", "kernels.py")
         command += [str(self.folder), str(self.rounds)]
         repository = Path(__file__).parents[1]
-        output = _run(command, PYTHONPATH=str(repository)).stdout
+        output = run(command, PYTHONPATH=str(repository)).stdout
         by_batch_size = json.loads(output)
         for name in by_batch_size["1"]:
             yield name, {f"us_at_{size}": times[name] for size, times in by_batch_size.items()}
@@ -125,7 +148,7 @@ class Contests:
     ) -> Iterator[tuple[str, children.Process]]:
         group = cluster.kafka.topics.prefix + secrets.token_hex(4)
         if name in OUR_VARIANTS:
-            command = _our_command(cluster, "worker", "--group", group)
+            command = our_command(cluster, "worker", "--group", group)
             command += OUR_VARIANTS[name] + our_options
             process = children.spawn(command, stderr=subprocess.DEVNULL)
         else:
@@ -140,16 +163,3 @@ class Contests:
         environment, script = PEERS[name]
         arguments = [cluster.kafka.broker, cluster.kafka.topics.prefix, group, str(self.folder)]
         return peer_command(environment, script) + arguments
-
-
-def _our_command(cluster: Cluster, *arguments: str) -> list[str]:
-    command = [sys.executable, "-m", "fraudstream", *arguments]
-    command += ["--broker", cluster.kafka.broker, "--topic-prefix", cluster.kafka.topics.prefix]
-    return command
-
-
-def _run(command: list[str], **env: str) -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | env)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return done

@@ -21,7 +21,7 @@ from fraudstream.scratch import scratch_kafka
 from models.bundle import load, locate
 from producer.feed import Feed
 
-CONTESTS = ("kernel", "drain", "latency", "replay")
+CONTESTS = ("kernel", "drain", "latency", "replay", "score", "feeds")
 KERNEL_ROWS = 60_000
 
 
@@ -37,15 +37,19 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--backlog", type=int, default=500_000)
     options = parser.parse_args()
-    # Every peer is installed now, so that no installation runs while something is being timed.
-    for environment, script in PEERS.values():
-        peer_command(environment, script)
+    chosen = options.only or CONTESTS
+    needs_peers = not {"score", "feeds"}.issuperset(chosen)
+    if needs_peers:
+        # Every peer is installed now, so that no installation runs while something is being timed.
+        for environment, script in PEERS.values():
+            peer_command(environment, script)
     print(f"Rows: {options.data or 'synthetic'}. Medians of {options.rounds}, with their ranges.")
     with (
         tempfile.TemporaryDirectory() as scratch,
         Feed(options.data, load("shipped:forest")) as feed,
     ):
-        convert_forest(options.data, Path(scratch))
+        if needs_peers:
+            convert_forest(options.data, Path(scratch))
         # The drains warm the broker up before any latency is timed.
         with scratch_kafka(warmed_up=True) as node:
             contests = Contests(
@@ -57,7 +61,7 @@ def main() -> None:
                 backlog=options.backlog,
                 skipped=options.skip,
             )
-            for contest in options.only or CONTESTS:
+            for contest in chosen:
                 run_contest = getattr(contests, contest)
                 runs = defaultdict(list)
                 for name, figures in run_contest():
@@ -78,14 +82,17 @@ def convert_forest(data: DataFile | None, folder: Path) -> None:
 
 def report(contest: str, runs: dict[str, list[Figures]]) -> None:
     print(f"\n{contest}")
-    for figure in runs[OURS][0]:
-        ours = statistics.median(run[figure] for run in runs[OURS])
+    figures = dict.fromkeys(figure for runs_of_one in runs.values() for figure in runs_of_one[0])
+    for figure in figures:
         for name, contender_runs in runs.items():
             values = [run[figure] for run in contender_runs]
             median = statistics.median(values)
             spread = f"({min(values):,.2f} to {max(values):,.2f})"
             line = f"  {figure:<16}{name:<27}{median:>12,.2f} {spread:<30}"
-            print(f"{line}ours is {ours / median:.2f}x", flush=True)
+            if OURS in runs:
+                ours = statistics.median(run[figure] for run in runs[OURS])
+                line += f"ours is {ours / median:.2f}x"
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,13 @@
 """Scores a table offline, and says when its values are unlike those of the training rows."""
 
-import csv
-import io
 import logging
+import re
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from fraudcore.contract.arrays import Floats
+from fraudcore.contract.json_text import each_as_json
 from fraudcore.contract.rows import Rows
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
@@ -20,6 +19,7 @@ from models.model import Model
 log = logging.getLogger(__name__)
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 _MOST_SAMPLED_ROWS = 2000
 
 
@@ -27,37 +27,31 @@ def scores_as_csv(data: DataFile, model: Model) -> Iterator[bytes]:
     likeness = _Likeness(model)
     for rows in read_chunks(data, model.schema, use=Use.SCORES):
         likeness.add(rows)
-        columns = _score_rows(model, rows)
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
         if rows.numbers[0] == 0:
-            writer.writerow(columns.keys())
-        writer.writerows(zip(*columns.values(), strict=True))
-        yield text.getvalue().encode()
+            yield b"row,score,alert\n" if rows.ids is None else b"row,score,alert,id\n"
+        yield _score_rows(model, rows)
     likeness.warn()
 
 
-def _score_rows(model: Model, rows: Rows) -> dict[str, list[Any]]:
-    """Returns the output's columns, by their headings."""
+def _score_rows(model: Model, rows: Rows) -> bytes:
     scores = model.score(rows.features)
     unscored = rows.numbers[~np.isfinite(scores)]
     if len(unscored) > 0:
         raise SetupError(f"The model's score for row {unscored[0]} is not finite.")
-    columns = {
-        "row": rows.numbers.tolist(),
-        "score": scores.tolist(),
-        "alert": model.alerts(scores).astype(int).tolist(),
-    }
+    alerts = model.alerts(scores).astype(int)
+    columns = [each_as_json(rows.numbers), each_as_json(scores), each_as_json(alerts)]
     if rows.ids is not None:
-        columns["id"] = [_escape_formula(id_) for id_ in rows.ids]
-    return columns
+        columns.append([_as_cell(id_).encode() for id_ in rows.ids])
+    return b"\n".join(map(b",".join, zip(*columns, strict=True))) + b"\n"
 
 
-def _escape_formula(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    if cell.startswith(_STARTS_A_FORMULA):
-        return "'" + cell
-    return cell
+def _as_cell(text: str) -> str:
+    # A leading apostrophe keeps a spreadsheet from running the cell as a formula.
+    if text.startswith(_STARTS_A_FORMULA):
+        text = "'" + text
+    if _NEEDS_QUOTES.search(text):
+        return '"' + text.replace('"', '""') + '"'
+    return text
 
 
 class _Likeness:

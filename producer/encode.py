@@ -9,9 +9,12 @@ import numpy as np
 import orjson
 
 from fraudcore.contract.arrays import Floats
+from fraudcore.contract.json_text import each_as_json
 from fraudcore.contract.messages import ID_FIELD, ROW_FIELD, SYNTHETIC_FIELD, Label
 from fraudcore.contract.rows import Rows
 from fraudcore.contract.schema import Schema
+
+Column = Floats | list[Any]
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ def encode(rows: Rows, schema: Schema, carry: Sequence[str], *, synthetic: bool)
 
     # The id comes first, so that a prefix can be put before it without parsing the message.
     id_field = schema.id or ID_FIELD
-    columns: dict[str, list[Any]] = {id_field: ids, schema.time or ROW_FIELD: times}
+    columns: dict[str, Column] = {id_field: ids, schema.time or ROW_FIELD: times}
     _add_model_columns(columns, rows, schema, carry)
     if synthetic:
         columns[SYNTHETIC_FIELD] = [True] * len(rows)
@@ -73,36 +76,36 @@ def encode(rows: Rows, schema: Schema, carry: Sequence[str], *, synthetic: bool)
         ids=[id_.encode() for id_ in ids],
         times=rows.times,
         head=head,
-        tails=_tails(columns, len(head)),
+        tails=_tails(columns, head),
         frauds=_frauds(rows, times),
         synthetic=synthetic,
     )
 
 
 def _add_model_columns(
-    columns: dict[str, list[Any]], rows: Rows, schema: Schema, carry: Sequence[str]
+    columns: dict[str, Column], rows: Rows, schema: Schema, carry: Sequence[str]
 ) -> None:
     """Adds the columns that the model reads, and then the carried ones."""
-    columns.update(zip(schema.features, rows.features.T.tolist(), strict=True))
+    columns.update(zip(schema.features, rows.features.T, strict=True))
     # The text columns hold the categories first, and the carried columns after them.
     texts = [] if rows.texts is None else rows.texts.T.tolist()
     columns.update(zip(schema.categories, texts, strict=False))
     if schema.amount:
-        columns[schema.amount] = rows.amounts.tolist()
+        columns[schema.amount] = rows.amounts
     carried_texts = texts[len(schema.categories) :]
     for name, values in zip(carry, carried_texts, strict=True):
         columns.setdefault(name, values)
 
 
-def _tails(columns: dict[str, list[Any]], head_length: int) -> list[bytes]:
-    """Returns each row as JSON, less its first `head_length` bytes. A NaN is written as null."""
-    fields = dict.fromkeys(columns)  # Refilling one dict is quicker than making one a row.
-    tails = []
-    for row in zip(*columns.values(), strict=True):
-        fields.update(zip(columns, row, strict=True))
-        message = orjson.dumps(fields)
-        tails.append(message[head_length:])
-    return tails
+def _tails(columns: dict[str, Column], head: bytes) -> list[bytes]:
+    """Returns each row as JSON, less `head`. Values are written a whole column at a time."""
+    values = [
+        each_as_json(column) if isinstance(column, np.ndarray) else map(orjson.dumps, column)
+        for column in columns.values()
+    ]
+    keys = [orjson.dumps(name).replace(b"%", b"%%") for name in columns]
+    template = b"{" + b",".join(key + b":%b" for key in keys) + b"}"
+    return [(template % row)[len(head) :] for row in zip(*values, strict=True)]
 
 
 def _frauds(rows: Rows, times: list[Any]) -> list[Fraud]:

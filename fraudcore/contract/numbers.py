@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import orjson
 
 from fraudcore.contract.arrays import Floats
 from fraudcore.contract.values import EMPTY_WORDS, unquote
@@ -22,6 +23,7 @@ _CURRENCY = re.compile(
     rf"^([-+(]?)(?:([A-Z]{{0,2}}{_SIGN}) ?|([A-Z]{{3}}) )|( ?{_SIGN}| [A-Z]{{3}})(\)?)$"
 )
 _PLAIN = str.maketrans({"\u2212": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
+_AS_JSON = bytes.maketrans(b",;", b".,")
 _LONGEST = 400
 
 
@@ -47,12 +49,8 @@ class Notation:
     def read_all(self, values: Sequence[Any] | Floats) -> Floats:
         if isinstance(values, np.ndarray):
             return values
-        # A column of nothing but plain text is read without a line of Python for each value.
         with suppress(TypeError, ValueError):
-            text = "\n".join(values)
-            if self._is_plain(text):
-                plain = text.replace(",", ".").split("\n") if self.mark == "," else values
-                return np.fromiter(map(float, plain), np.float64).reshape(len(values))
+            return self._read_as_json(values)
         return np.fromiter(map(self.read, values), np.float64, len(values))
 
     def read(self, value: Any) -> float:
@@ -66,6 +64,16 @@ class Notation:
             with suppress(OverflowError):
                 return float(value)
         return UNFIT
+
+    def _read_as_json(self, texts: Sequence[str]) -> Floats:
+        """The quick way, for a column whose every text is a number as JSON writes one."""
+        content = ";".join(texts).encode()
+        if content.translate(None, b"0123456789+-eE;" + (self.mark or ".").encode()):
+            raise ValueError("some text has other characters")
+        numbers = orjson.loads(b"[%b]" % content.translate(_AS_JSON))
+        if len(numbers) != len(texts):
+            raise ValueError("some text is empty, or holds two numbers")
+        return np.fromiter(numbers, np.float64, len(numbers))
 
     def _is_plain(self, text: str) -> bool:
         """Whether `float` reads it by our rules, if it reads it at all."""

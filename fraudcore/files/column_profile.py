@@ -146,8 +146,8 @@ class ColumnProfile:
         if self.rows == 0:
             self._counts_up_from = numbers[0]
         if self._counts_up_from is not None:
-            expected = self._counts_up_from + self.rows + np.arange(len(numbers))
-            if not (np.isfinite(numbers) & (numbers == expected)).all():
+            places = self.rows + np.arange(len(numbers))
+            if not np.isfinite(numbers).all() or (numbers - self._counts_up_from != places).any():
                 self._counts_up_from = None
 
     def _holds_codes_with_letters(self) -> bool:

@@ -93,7 +93,10 @@ def _read_counts(counts: Floats, style: TimeStyle) -> tuple[Floats, list[Any]]:
     counts = np.where(np.abs(counts) <= LARGEST_NUMBER, counts, np.nan)
     if style.unit not in (None, "seconds"):
         return _as_seconds_and_text([counted_time(count, style.unit) for count in counts.tolist()])
-    written = [_as_written(count) for count in counts.tolist()]
+    if (np.abs(counts) < 2**63).all() and (counts == counts.round()).all():
+        written: list[Any] = counts.astype(np.int64).tolist()
+    else:
+        written = [_as_written(count) for count in counts.tolist()]
     if (counts > LATEST_S).any():
         counts = np.array([seconds(count) for count in written], np.float64)
     return counts, written

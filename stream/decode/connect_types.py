@@ -7,6 +7,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+import orjson
+
 from fraudcore.contract.paths import DEEPEST
 from fraudcore.errors import BadRecordError
 
@@ -19,19 +21,20 @@ _LONGEST_DECIMAL_BYTES = 100
 _UNFIT = (TypeError, ValueError, KeyError, AttributeError, ArithmeticError, RecursionError)
 
 
-class ConnectTypes:
-    """Records nearly always repeat the last one's schema, so what it calls for is remembered."""
+class ConnectSchema:
+    """The schema that Connect's JSON converter puts in front of every record."""
 
-    def __init__(self) -> None:
-        self._last: tuple[Any, Convert | None] = (None, None)
-
-    def apply(self, schema: Any, payload: Any) -> Any:
+    def __init__(self, schema: Any) -> None:
         try:
-            last_schema, convert = self._last
-            if schema != last_schema:
-                convert = _converter(schema, depth=0)
-                self._last = (schema, convert)
-            return convert(payload) if convert and payload is not None else payload
+            self.record_start = b'{"schema":%b,"payload":' % orjson.dumps(schema)
+            """Connect starts each record of this schema with these bytes."""
+            self._convert = _converter(schema, depth=0)
+        except _UNFIT:
+            raise BadRecordError("bad_encoding", "The schema is not one of Connect's.") from None
+
+    def apply(self, payload: Any) -> Any:
+        try:
+            return self._convert(payload) if self._convert and payload is not None else payload
         except _UNFIT:
             raise BadRecordError("bad_encoding", "The payload does not fit its schema.") from None
 

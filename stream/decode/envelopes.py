@@ -1,25 +1,41 @@
 """Takes a transaction out of what Connect, Debezium or CloudEvents has wrapped it in."""
 
 import base64
+from contextlib import suppress
 from typing import Any
+
+import orjson
 
 from fraudcore.contract.json_text import parse_json
 from fraudcore.errors import BadRecordError
-from stream.decode.connect_types import ConnectTypes
+from stream.decode.connect_types import ConnectSchema
 
+ENVELOPE_KEYS = ("payload", "op", "specversion")
+"""An object with none of these is no envelope."""
 _MOST_LAYERS = 8
 
 
 class Envelopes:
     def __init__(self) -> None:
-        self._connect_types = ConnectTypes()
+        self._last_schema: Any = None
+        self._connect = ConnectSchema(None)
+
+    def open_json(self, content: bytes) -> dict[str, Any]:
+        """Connect's schema is most of a record, and seldom changes, so it is parsed only once."""
+        start = self._connect.record_start
+        if content.startswith(start) and content.endswith(b"}"):
+            with suppress(orjson.JSONDecodeError):
+                payload = orjson.loads(content[len(start) : -1])
+                if _holds_a_row(payload):
+                    return self.unwrap(self._connect.apply(payload), layers=1)
+        return self.unwrap(parse_json(content))
 
     def unwrap(self, document: Any, layers: int = 0) -> dict[str, Any]:
         """An object is an envelope only if it has every mark of one."""
         if type(document) is not dict:
             inside = _parse_again(document)
         elif "payload" in document and _is_from_connect(document):
-            inside = self._connect_types.apply(document.get("schema"), document["payload"])
+            inside = self._connect_payload(document)
         elif "op" in document and _is_change_event(document):
             inside = _row_after_change(document)
         elif "specversion" in document and ("data" in document or "data_base64" in document):
@@ -30,12 +46,19 @@ class Envelopes:
             raise BadRecordError("not_object", f"The value has over {_MOST_LAYERS} envelopes.")
         return self.unwrap(inside, layers + 1)
 
+    def _connect_payload(self, envelope: dict[str, Any]) -> Any:
+        schema = envelope.get("schema")
+        if schema != self._last_schema:
+            self._connect = ConnectSchema(schema)
+            self._last_schema = schema
+        return self._connect.apply(envelope["payload"])
+
 
 def _holds_a_row(value: Any) -> bool:
     """A flat transaction may have fields with an envelope's names, but they hold plain values."""
-    if isinstance(value, str):
-        return value.lstrip().startswith("{")
-    return value is None or isinstance(value, dict)
+    if isinstance(value, dict) or value is None:
+        return True
+    return isinstance(value, str) and value.lstrip().startswith("{")
 
 
 def _parse_again(value: Any) -> Any:
@@ -52,8 +75,9 @@ def _is_from_connect(document: dict[str, Any]) -> bool:
 
 
 def _is_change_event(document: dict[str, Any]) -> bool:
-    has_a_row = "after" in document or (document["op"] in ("d", "t") and "source" in document)
-    return has_a_row and _holds_a_row(document.get("after"))
+    if "after" in document:
+        return _holds_a_row(document["after"])
+    return document["op"] in ("d", "t") and isinstance(document.get("source"), dict)
 
 
 def _row_after_change(event: dict[str, Any]) -> Any:

@@ -1,6 +1,5 @@
 """The ids that a batch's records bring."""
 
-from contextlib import suppress
 from typing import Any
 
 from fraudcore.contract.messages import ID_FIELD
@@ -13,25 +12,26 @@ from stream.decode.batch import Errors
 def own_ids(schema: Schema, fields: dict[str, list[Any]], errors: Errors) -> list[str]:
     """Gives "" for a record with none. A model that was trained with --id looks there first."""
     name = schema.id or ID_FIELD
-    ids = _read_all(fields[name])
+    if _are_plainly_sound(fields[name]):
+        return fields[name]
+    ids: list[Any] = list(map(read_id, fields[name]))
+    if name != ID_FIELD:
+        pairs = zip(ids, fields[ID_FIELD], strict=True)
+        ids = [read_id(other) if id_ == "" else id_ for id_, other in pairs]
     if None in ids:
         for row in [row for row, id_ in enumerate(ids) if id_ is None]:
-            errors.setdefault(row, _bad_id(name, fields[name][row]))
-    if name != ID_FIELD and "" in ids:
-        ids = list(ids)
-        for row in [row for row, id_ in enumerate(ids) if id_ == ""]:
-            ids[row] = read_id(fields[ID_FIELD][row])
-            if ids[row] is None:
-                errors.setdefault(row, _bad_id(ID_FIELD, fields[ID_FIELD][row]))
+            at_fault = name if read_id(fields[name][row]) is None else ID_FIELD
+            errors.setdefault(row, _bad_id(at_fault, fields[at_fault][row]))
     return ids
 
 
-def _read_all(values: list[Any]) -> list[Any]:
-    """Text that is plainly short enough needs no look at each value."""
-    with suppress(TypeError):
-        if "".join(values).isascii() and max(map(len, values), default=0) <= LONGEST_TEXT:
-            return values
-    return list(map(read_id, values))
+def _are_plainly_sound(values: list[Any]) -> bool:
+    """Says so without a line of Python for each value."""
+    try:
+        is_ascii = "".join(values).isascii()
+    except TypeError:
+        return False
+    return is_ascii and all(values) and max(map(len, values), default=0) <= LONGEST_TEXT
 
 
 def _bad_id(name: str, value: Any) -> BadRecordError:

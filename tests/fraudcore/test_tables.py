@@ -123,7 +123,7 @@ def assert_reads_as_the_table(file, model):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_scores_and_trains_as_the_clean_file(form, model, tmp_path, monkeypatch):
     # The blocks are small, so that evidence comes in a later one.
-    monkeypatch.setattr(delimited, "FIRST_BLOCK_CHARACTERS", 0)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS_PER_COLUMN", 0)
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 5000)
     file = saved(tmp_path, FORMS[form])
     assert_reads_as_the_table(file, model)

@@ -7,22 +7,25 @@ not know their lines, so every other block goes to the csv module, which does ne
 import csv
 import io
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice, product
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
+from fraudcore.contract.values import as_text
 from fraudcore.errors import SetupError
 from fraudcore.files.cells import LONGEST_ROW, Cells, Chunk, Column, Request
 from fraudcore.files.formats.header import HEADER_WITHIN_LINES, Landmarks, headings
-from fraudcore.files.formats.lines import Lines, too_long
+from fraudcore.files.formats.lines import Block, Lines, too_long
 
-FIRST_BLOCK_CHARACTERS = 100_000
 BLOCK_CHARACTERS = 2_000_000
+# Each column of a block costs pandas some time, however few its rows are.
+_BLOCK_CHARACTERS_PER_COLUMN = 10_000
+_KEPT_BUFFER_BYTES = 30_000_000
 _SEPARATORS = ",;\t|"
 # This cell is added to each line. It lands in the last column only if the row has the right width.
 _END_OF_ROW = "\x1e"
@@ -34,6 +37,7 @@ csv.field_size_limit(LONGEST_ROW)
 
 
 def read_delimited(path: Path, text: IO[str], landmarks: Landmarks) -> Cells:
+    _reuse_memory()
     lines = Lines(path, text)
     head = list(islice(iter(lines.take_one, None), HEADER_WITHIN_LINES))
     if not any(map(str.strip, head)):
@@ -46,7 +50,18 @@ def read_delimited(path: Path, text: IO[str], landmarks: Landmarks) -> Cells:
     line, separator = max(product(range(len(head)), _SEPARATORS), key=likeness)
     names = headings(_split(head[line], separator))
     body = _Body(path, lines, separator, len(names))
-    return Cells(path, names, partial(body.chunks, head[line + 1 :]), separator)
+    rest = "".join(f"{text}\n" for text in head[line + 1 :])
+    first = Block(rest, range(line + 2, len(head) + 1))
+    return Cells(path, names, partial(body.chunks, first), separator)
+
+
+def _reuse_memory() -> None:
+    """Saves a fifth of the time to read a large file, and costs nothing where it does not help.
+
+    glibc gives large buffers back to the system, and then faults each block's in again. Once it has
+    freed one of some size, it keeps the smaller ones.
+    """
+    np.empty(_KEPT_BUFFER_BYTES, np.uint8)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -65,24 +80,17 @@ class _Body:
         self._separator = separator
         self._width = width
 
-    def chunks(self, already_taken: list[str], request: Request) -> Iterator[Chunk]:
+    def chunks(self, first: Block, request: Request) -> Iterator[Chunk]:
         # The first block is small, since its numbers are read slowly, to learn their decimal mark.
-        block = already_taken + self._lines.take(FIRST_BLOCK_CHARACTERS)
-        while block:
-            first_line = self._lines.count - len(block) + 1
-            chunk = self._read_quickly(block, first_line, request)
-            chunk = chunk or self._read_with_care(block, first_line, request)
+        characters = max(BLOCK_CHARACTERS, self._width * _BLOCK_CHARACTERS_PER_COLUMN)
+        for block in chain([first], iter(partial(self._lines.take, characters), None)):
+            chunk = self._read_quickly(block, request) or self._read_with_care(block, request)
             if chunk.lines:
                 yield chunk
-            block = self._lines.take(BLOCK_CHARACTERS)
 
-    def _read_quickly(self, block: list[str], first_line: int, request: Request) -> Chunk | None:
+    def _read_quickly(self, block: Block, request: Request) -> Chunk | None:
         """Returns None unless each line is one whole row with something in it."""
-        filler = f'{self._separator} \t"\u00a0'
-        if not all(line.strip(filler) for line in block):
-            return None
-        ending = f"{self._separator}{_END_OF_ROW}\n"
-        content = ending.join([*block, ""]).encode(errors="replace")
+        content = block.text.replace("\n", f"{self._separator}{_END_OF_ROW}\n").encode()
         if b"\0" in content or request.mark == self._separator:
             return None
         empty_cells: Any = {place: [""] for place in request.numbers - request.values}
@@ -102,20 +110,25 @@ class _Body:
             )
         except (ValueError, OverflowError):
             return None
-        if self._width not in frame or frame[self._width].tolist() != [_END_OF_ROW] * len(block):
+        ends = frame[self._width].tolist() if self._width in frame else None
+        if ends != [_END_OF_ROW] * len(block.numbers):
+            return None
+        columns = {place: _column(frame[place]) for place in request.places}
+        arrays_first = sorted(columns.values(), key=lambda column: isinstance(column, list))
+        if _may_have_a_blank_row(arrays_first):
             return None
         return Chunk(
-            columns={place: _column(frame[place]) for place in request.places},
-            lines=range(first_line, first_line + len(block)),
-            written=lambda row, place: _split(block[row], self._separator)[place],
+            columns,
+            block.numbers,
+            written=lambda row, place: _split(block.lines[row], self._separator)[place],
         )
 
-    def _read_with_care(self, block: list[str], first_line: int, request: Request) -> Chunk:
+    def _read_with_care(self, block: Block, request: Request) -> Chunk:
         """If the block ends inside a quoted cell, this reads on to the end of that row."""
         rows = []
         row_lines = []
-        waiting = deque(block)
-        line = first_line
+        waiting = deque(block.lines)
+        line = block.numbers.start
         while waiting:
             row, line_count = self._read_row(waiting, line)
             if any(map(str.strip, row)):
@@ -171,3 +184,18 @@ def _column(series: "pd.Series[Any]") -> Column:
     if series.dtype.kind in "fiu":
         return np.array(series, np.float64)
     return series.tolist()
+
+
+def _may_have_a_blank_row(columns: Iterable[Column]) -> bool:
+    """The first column with no empty cell rules that out, and it is nearly always the first."""
+    blank_rows = None
+    for column in columns:
+        if isinstance(column, np.ndarray):
+            empty_rows = set(np.flatnonzero(np.isnan(column)).tolist())
+        else:
+            rows = range(len(column)) if blank_rows is None else blank_rows
+            empty_rows = {row for row in rows if not as_text(column[row])}
+        blank_rows = empty_rows if blank_rows is None else blank_rows & empty_rows
+        if not blank_rows:
+            return False
+    return True

@@ -59,8 +59,8 @@ def _parents(name: str) -> list[str]:
 def _blocks(path: Path, text: IO[str]) -> Iterator[_Block]:
     lines = Lines(path, text)
     while taken := lines.take(BLOCK_CHARACTERS):
-        numbered = enumerate(taken, lines.count - len(taken) + 1)
-        if block := {line: _row(path, line, text) for line, text in numbered if text.strip()}:
+        numbered = zip(taken.numbers, taken.lines, strict=True)
+        if block := {number: _row(path, number, line) for number, line in numbered if line.strip()}:
             yield block
 
 
