@@ -1,6 +1,9 @@
-"""From a record's bytes to the object that holds its transaction."""
+"""From a record's bytes to the object that holds its transaction.
 
-from collections.abc import Generator, Iterator, Sequence
+This runs for every record, and a call costs a fiftieth of a record's time, so it makes few.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import orjson
@@ -8,13 +11,14 @@ import orjson
 from fraudcore.contract.messages import Record
 from fraudcore.errors import BadRecordError
 from stream.decode.batch import Errors
-from stream.decode.envelopes import ENVELOPE_KEYS, Envelopes
+from stream.decode.envelopes import Envelopes
 from stream.decode.framing import PREFIX_LENGTHS, schema_header
 
 if TYPE_CHECKING:
     from stream.decode.registry.registry import Registry
 
 _AVRO_OF_ITS_OWN = (b"Obj\x01", b"\xc3\x01")
+_NEEDS_A_REGISTRY = "The value looks like Avro or Protobuf: pass --schema-registry."
 
 
 class Documents:
@@ -24,8 +28,20 @@ class Documents:
 
     def open_all(self, records: Sequence[Record], errors: Errors) -> Iterator[dict[str, Any]]:
         """Gives an empty document for a record that cannot be opened, and notes its error."""
-        plain_count = 0 if self._registry else (yield from _leading_plain_objects(records))
-        for row, record in enumerate(records[plain_count:], plain_count):
+        all_are_plain = self._registry is None
+        for row, record in enumerate(records):
+            # The commonest feed holds bare objects, which need nothing but the parser.
+            if all_are_plain:
+                try:
+                    found = orjson.loads(record.value() or b"")
+                except orjson.JSONDecodeError:
+                    found = None
+                if type(found) is dict and not (
+                    "payload" in found or "op" in found or "specversion" in found
+                ):
+                    yield found
+                    continue
+                all_are_plain = False
             try:
                 yield self.open(record)
             except BadRecordError as error:
@@ -38,42 +54,20 @@ class Documents:
         payload = record.value()
         if payload is None:
             raise BadRecordError("tombstone", "The record has no value.")
-        # Avro may start with any byte, but then the worker needs a registry in any case.
-        if self._registry is None and payload[:1] == b"{":
-            return self._envelopes.open_json(payload)
-        if header := schema_header(record):
+        registry = self._registry
+        if registry and (header := schema_header(record)):
             payload = header + payload
-        if prefix_length := PREFIX_LENGTHS.get(payload[:1]):
-            return self._open_prefixed(payload, prefix_length)
-        if payload.startswith(_AVRO_OF_ITS_OWN):
-            raise BadRecordError("not_json", "The value is Avro, but without a registry's prefix.")
-        return self._envelopes.open_json(payload)
-
-    def _open_prefixed(self, payload: bytes, prefix_length: int) -> dict[str, Any]:
-        if len(payload) < prefix_length:
-            raise BadRecordError("not_json", "The value is not JSON, and too short for a prefix.")
+        prefix_length = PREFIX_LENGTHS.get(payload[0], 0) if payload else 0
         body = payload[prefix_length:]
-        if self._registry:
-            read = self._registry.reader_for(payload[:prefix_length])
-            return self._envelopes.unwrap(read(body))
+        if registry and 0 < prefix_length <= len(payload):
+            return self._envelopes.unwrap(registry.read(payload[:prefix_length], body))
         try:
             return self._envelopes.open_json(body)
         except BadRecordError:
-            if body.lstrip().startswith(b'{"'):
-                raise
-            raise BadRecordError(
-                "not_json", "The value looks like Avro or Protobuf: pass --schema-registry."
-            ) from None
-
-
-def _leading_plain_objects(records: Sequence[Record]) -> Generator[dict[str, Any], None, int]:
-    """The quick way for the commonest feed. It returns how many records it has taken."""
-    for row, record in enumerate(records):
-        try:
-            document = orjson.loads(record.value() or b"")
-        except orjson.JSONDecodeError:
-            return row
-        if type(document) is not dict or not document.keys().isdisjoint(ENVELOPE_KEYS):
-            return row
-        yield document
-    return len(records)
+            if payload.startswith(_AVRO_OF_ITS_OWN):
+                message = "The value is Avro, but without a registry's prefix."
+                raise BadRecordError("not_json", message) from None
+            names_a_schema = prefix_length or schema_header(record)
+            if names_a_schema and not registry and not body.lstrip().startswith(b'{"'):
+                raise BadRecordError("not_json", _NEEDS_A_REGISTRY) from None
+            raise

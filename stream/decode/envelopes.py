@@ -1,17 +1,14 @@
 """Takes a transaction out of what Connect, Debezium or CloudEvents has wrapped it in."""
 
 import base64
-from contextlib import suppress
 from typing import Any
 
 import orjson
 
-from fraudcore.contract.json_text import parse_json
+from fraudcore.contract.json_text import parse_json, parse_leniently
 from fraudcore.errors import BadRecordError
 from stream.decode.connect_types import ConnectSchema
 
-ENVELOPE_KEYS = ("payload", "op", "specversion")
-"""An object with none of these is no envelope."""
 _MOST_LAYERS = 8
 
 
@@ -24,14 +21,23 @@ class Envelopes:
         """Connect's schema is most of a record, and seldom changes, so it is parsed only once."""
         start = self._connect.record_start
         if content.startswith(start) and content.endswith(b"}"):
-            with suppress(orjson.JSONDecodeError):
+            try:
                 payload = orjson.loads(content[len(start) : -1])
-                if _holds_a_row(payload):
-                    return self.unwrap(self._connect.apply(payload), layers=1)
-        return self.unwrap(parse_json(content))
+            except orjson.JSONDecodeError:
+                payload = None
+            if type(payload) is dict:
+                return self.unwrap(self._connect.apply(payload), layers=1)
+        try:
+            document = orjson.loads(content)
+        except orjson.JSONDecodeError:
+            document = parse_leniently(content)
+        return self.unwrap(document)
 
     def unwrap(self, document: Any, layers: int = 0) -> dict[str, Any]:
-        """An object is an envelope only if it has every mark of one."""
+        """An object is an envelope only if it has every mark of one.
+
+        Documents.open_all looks for the first mark of each, so a new kind has to be added there.
+        """
         if type(document) is not dict:
             inside = _parse_again(document)
         elif "payload" in document and _is_from_connect(document):
@@ -63,10 +69,10 @@ def _holds_a_row(value: Any) -> bool:
 
 def _parse_again(value: Any) -> Any:
     """A producer may encode JSON that is JSON already."""
-    if value is None:
-        raise BadRecordError("not_object", "The value, or what its envelope holds, is null.")
     if isinstance(value, str) and value.lstrip().startswith(("{", '"')):
         return parse_json(value)
+    if value is None:
+        raise BadRecordError("not_object", "The value, or what its envelope holds, is null.")
     raise BadRecordError("not_object", "The value is not an object.")
 
 

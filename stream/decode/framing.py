@@ -3,8 +3,8 @@
 from fraudcore.contract.messages import Record
 from fraudcore.contract.records import headers_of
 
-BY_ID = b"\0"
-BY_GUID = b"\1"
+BY_ID = 0
+BY_GUID = 1
 PREFIX_LENGTHS = {BY_ID: 1 + 4, BY_GUID: 1 + 16}
 """A prefix's first byte says which kind it is."""
 SCHEMA_HEADER = "__value_schema_id"

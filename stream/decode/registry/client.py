@@ -33,7 +33,7 @@ class Schema:
 
 
 def schema_name(prefix: bytes) -> str:
-    if prefix[:1] == BY_ID:
+    if prefix[0] == BY_ID:
         return str(int.from_bytes(prefix[1:], "big"))
     return str(uuid.UUID(bytes=prefix[1:]))
 
@@ -57,7 +57,7 @@ class Client:
     def fetch(self, prefix: bytes) -> Schema:
         name = schema_name(prefix)
         with self._asking():
-            if prefix[:1] == BY_ID:
+            if prefix[0] == BY_ID:
                 found = self._client.get_schema(int(name), fmt="serialized")
             else:
                 found = self._client.get_schema_by_guid(name, fmt="serialized")

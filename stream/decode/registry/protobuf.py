@@ -18,7 +18,7 @@ from stream.decode.connect_types import Convert, unscaled_decimal
 from stream.decode.registry.client import Schema
 from stream.decode.registry.proto_files import load_file
 
-_FIRST_MESSAGE = b"\0"
+_FIRST_MESSAGE = 0
 _NO_ID = bytes(5)
 _WRAPPERS = "google/protobuf/wrappers.proto"
 _WELL_KNOWN: dict[str, Convert] = {
@@ -42,7 +42,8 @@ def protobuf_reader(schema: Schema) -> Callable[[bytes], Any]:
         return message_factory.GetMessageClass(message).FromString, converters[message]
 
     def read(body: bytes) -> Any:
-        indexes, content = _split(body)
+        """A body starts with the indexes that say which of the schema's messages it is."""
+        indexes, content = ((0,), body[1:]) if body[0] == _FIRST_MESSAGE else _split(body)
         parse, convert = parser_for(indexes)
         return convert(parse(content))
 
@@ -50,9 +51,6 @@ def protobuf_reader(schema: Schema) -> Callable[[bytes], Any]:
 
 
 def _split(body: bytes) -> tuple[tuple[int, ...], bytes]:
-    """A body starts with the indexes that say which of the schema's messages it is."""
-    if body.startswith(_FIRST_MESSAGE):
-        return (0,), body[1:]
     schema_id = SchemaId("PROTOBUF")
     rest = schema_id.from_bytes(io.BytesIO(_NO_ID + body))
     return tuple(schema_id.message_indexes or ()), rest.read()
@@ -91,8 +89,11 @@ class _Converters(dict[Descriptor, Convert]):
         padding = ["DESCRIPTOR"] * (2 - len(names))
         get_values = attrgetter(*names, *padding)
 
+        blank: dict[str, Any] = dict.fromkeys(names)
+
         def convert(parsed: Any) -> dict[str, Any]:
-            document = dict(zip(names, get_values(parsed), strict=False))
+            document = blank.copy()  # This is quicker than growing a new one.
+            document.update(zip(names, get_values(parsed)))  # noqa: B905
             for name in filterfalse(parsed.HasField, may_be_unset):
                 document[name] = None
             for name, convert_field in special.items():

@@ -36,10 +36,31 @@ class Registry:
         self._refusals: dict[bytes, tuple[float, str, str]] = {}
         """For a schema that was of no use, when to ask again, and the reason and the message."""
 
-    def reader_for(self, prefix: bytes) -> Read:
-        """Raises BadRecordError if the schema is of no use, and RegistryError if it cannot tell."""
-        if reader := self._readers.get(prefix):
-            return reader
+    def read(self, prefix: bytes, body: bytes) -> Any:
+        """Raises BadRecordError, or RegistryError if the record may well be sound."""
+        reader = self._readers.get(prefix) or self._fetch_reader(prefix)
+        try:
+            return reader(body)
+        except BadRecordError:
+            raise
+        except Exception:  # Its text is dropped, since it may quote the value.
+            message = f"The value does not fit schema {schema_name(prefix)}."
+            raise BadRecordError("bad_encoding", message) from None
+
+    def is_back(self) -> bool:
+        """After a RegistryError, says whether the same request now gets an answer."""
+        if time.monotonic() < self._retry_at:
+            return False
+        try:
+            with suppress(BadRecordError):
+                self._fetch_reader(self._awaited)
+        except RegistryError:
+            return False
+        log.info("Schema Registry answers again.")
+        self.trouble = None
+        return True
+
+    def _fetch_reader(self, prefix: bytes) -> Read:
         ask_at, reason, message = self._refusals.get(prefix, (0, "", ""))
         if time.monotonic() < ask_at:
             raise BadRecordError(reason, message)
@@ -57,19 +78,6 @@ class Registry:
         self._readers[prefix] = reader
         return reader
 
-    def is_back(self) -> bool:
-        """After a RegistryError, says whether the same request now gets an answer."""
-        if time.monotonic() < self._retry_at:
-            return False
-        try:
-            with suppress(BadRecordError):
-                self.reader_for(self._awaited)
-        except RegistryError:
-            return False
-        log.info("Schema Registry answers again.")
-        self.trouble = None
-        return True
-
     def _note_trouble(self, trouble: str, prefix: bytes) -> None:
         if trouble != self.trouble:
             log.warning("%s The records wait on their topic.", trouble)
@@ -86,20 +94,9 @@ class Registry:
         if schema.kind == "JSON":
             return parse_json
         try:
-            read = {"AVRO": avro_reader, "PROTOBUF": protobuf_reader}[schema.kind](schema)
+            return {"AVRO": avro_reader, "PROTOBUF": protobuf_reader}[schema.kind](schema)
         except (OSError, SubprocessError) as error:
             raise RegistryError(f"Cannot compile schema {name}: {error}.") from None
         except Exception as error:  # The libraries refuse a schema with errors of many classes.
             cause = textwrap.shorten(str(error), _LONGEST_CAUSE)
             raise BadRecordError("unknown_schema", f"Schema {name} is of no use: {cause}") from None
-        return _refusing_misfits(read, f"The value does not fit schema {name}.")
-
-
-def _refusing_misfits(read: Read, message: str) -> Read:
-    def read_or_refuse(body: bytes) -> Any:
-        try:
-            return read(body)
-        except Exception:  # Its text is dropped, since it may quote the value.
-            raise BadRecordError("bad_encoding", message) from None
-
-    return read_or_refuse
