@@ -42,10 +42,13 @@ def mask_card_numbers(text: str, field: str = "") -> str:
     """Leaves the last four digits of each. One is known by its check digit or its field's name."""
 
     def mask(found: re.Match[str]) -> str:
-        if not (_holds_checked_number(found[0]) or names_a_card(field)):
-            return found[0]
-        hidden = found[0][:-_DIGITS_SHOWN]
-        return re.sub(r"\d", "*", hidden) + found[0][-_DIGITS_SHOWN:]
+        run = found[0]
+        end = _end_of_checked_number(run)
+        if end is None and not names_a_card(field):
+            return run
+        end = end or len(run)
+        stars = re.sub(r"\d", "*", run)
+        return stars[: end - _DIGITS_SHOWN] + run[end - _DIGITS_SHOWN : end] + stars[end:]
 
     return _LONG_DIGITS.sub(mask, text)
 
@@ -63,16 +66,16 @@ def _words(name: str) -> str:
     return " ".join(_WORD.findall(name)).casefold()
 
 
-def _holds_checked_number(digits_and_gaps: str) -> bool:
+def _end_of_checked_number(digits_and_gaps: str) -> int | None:
     """An expiry date or a code may stand beside the number, so each run of groups is tried."""
-    groups = _DIGIT_GROUP.findall(digits_and_gaps)
+    groups = list(_DIGIT_GROUP.finditer(digits_and_gaps))
     for first in range(len(groups)):
         digits = ""
         for group in groups[first : first + max(_CARD_LENGTHS)]:
-            digits += group
+            digits += group[0]
             if _is_card_number(digits):
-                return True
-    return False
+                return group.end()
+    return None
 
 
 def _is_card_number(digits: str) -> bool:

@@ -1,0 +1,100 @@
+"""What an alert shows of its transaction, and what a worker says of values that tell it nothing."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fraudcore.contract.schema import Schema
+from fraudcore.contract.times import TimeStyle
+from models.bundle import load
+from stream import reported
+from stream.ops.gaps import GapWatch
+from tests.support.processes import run
+from tests.support.records import decode
+
+CARD = "4111111111111111"
+MASKED = "************1111"
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        (CARD, MASKED),
+        (int(CARD), MASKED),
+        ("c-7", "c-7"),
+        (12, 12),
+        (2**60, str(2**60)),
+        ({}, None),
+    ],
+)
+def test_a_nested_value_is_carried_and_a_card_number_is_masked(value, shown):
+    batch = decode([{"a": 1, "payer": {"ref": value}}], Schema(("a",)), carry=["payer.ref"])
+    assert reported.carried(batch, 0, "payer.ref") == shown
+
+
+def test_a_reason_shows_no_code_and_no_card_number():
+    schema = Schema(("enteredCVV", "shop", "risk", "cvv_match"), categories={"shop": ("a",)})
+    batch = decode([{"enteredCVV": 987, "shop": CARD, "risk": int(CARD), "cvv_match": 1}], schema)
+    assert [reported.feature(batch, 0, column) for column in range(4)] == [None, MASKED, MASKED, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "style", "fields"),
+    [
+        ("t", TimeStyle(unit="days"), {"t": 45352.5}),
+        ("t", TimeStyle(unit="days"), {"t": "2024-03-01 12:00:00"}),
+        ("t", TimeStyle(format="%Y%m%d%H%M%S"), {"t": 20240301120000}),
+        ("day,clock", TimeStyle(order="dmy"), {"day": "01/03/2024", "clock": "12:00"}),
+    ],
+)
+def test_a_time_that_only_the_bundle_explains_becomes_a_date(name, style, fields):
+    batch = decode([fields | {"a": 1}], Schema(("a",), time=name, time_style=style))
+    assert reported.time(batch, 0) == "2024-03-01 12:00:00"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gaps")
+    random = np.random.default_rng(0)
+    table = {
+        "shop": random.choice(["bus", "bread"], 600),
+        "age": np.where(random.random(600) < 0.2, np.nan, random.normal(40, 9, 600)),
+        "Class": random.random(600) < 0.2,
+    }
+    pd.DataFrame(table).to_csv(folder / "past.csv", index=False)
+    run("train", folder / "past.csv", "--model", "tree", "--threshold", 0.5, "--out", folder / "m")
+    return folder
+
+
+def test_score_says_when_values_are_unseen_or_empty_far_more_often_than_in_training(folder):
+    assert run("score", folder / "past.csv", "--model", folder / "m").stderr == ""
+    pd.read_csv(folder / "past.csv").assign(shop="BUS-1", age=None).to_csv(folder / "new.csv")
+    said = run("score", folder / "new.csv", "--model", folder / "m").stderr
+    assert "shop is a category that the model has not seen in 100%" in said
+    assert "age is empty in 100%" in said
+
+
+def test_score_says_when_numbers_are_on_another_scale(table, scored, tmp_path):
+    assert run("score", scored.path).stderr == ""
+    table.assign(Amount=table.Amount * 100 + 300).to_csv(tmp_path / "cents.csv", index=False)
+    assert "values of Amount lie far" in run("score", tmp_path / "cents.csv").stderr
+
+
+def test_a_worker_counts_gaps_and_warns_while_they_are_far_above_training(folder, caplog):
+    model = load(str(folder / "m"))
+    watch = GapWatch(model, carry=["card.id"])
+    usual = json.loads(pd.read_csv(folder / "past.csv").to_json(orient="records"))
+
+    def note(rows):
+        watch.note(decode(rows, model.schema, carry=["card.id"]), model)
+        return [gap.feature for gap in watch.far_above_training]
+
+    assert note(usual) == []
+    assert caplog.messages == ["--carry card.id: the latest transactions have no such field."]
+    assert note([row | {"shop": "new"} for row in usual]) == ["shop"]
+    assert "shop is a category that the model has not seen" in caplog.messages[-1]
+    assert [note(usual) for _ in range(10)][-1] == []
+    empties = sum(row["age"] is None for row in usual)
+    assert watch.totals == {("shop", "unseen"): 600, ("age", "empty"): 12 * empties}
