@@ -1,11 +1,11 @@
 # docker build -f deploy/Dockerfile -t fraudstream .
-# For amd64, arm64 and s390x. Python and NumPy are Debian's, since NumPy publishes no s390x wheel.
+# For amd64, arm64 and s390x. Python, NumPy and pandas are Debian's, which has them for s390x.
 ARG BASE=debian:13.8-slim
 
 FROM ${BASE} AS python
 # The base's tag pins the release; Debian drops a package's old versions as it patches them.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates python3 python3-numpy \
+ && apt-get install -y --no-install-recommends ca-certificates python3 python3-numpy python3-pandas \
  && rm -rf /var/lib/apt/lists/*
 ENV PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1 HOME=/tmp
 
@@ -30,6 +30,17 @@ FROM python AS train
 COPY --from=training-files /opt/train /opt/train
 USER 10001
 ENTRYPOINT ["/opt/train/bin/fraudstream"]
+
+FROM tools AS registry-files
+RUN python3 -m venv /opt/registry \
+ && /opt/registry/bin/pip install --no-cache-dir --constraint /source/requirements.lock "/source[registry]"
+
+# docker build -f deploy/Dockerfile --target registry -t fraudstream-registry .   (not for s390x)
+FROM python AS registry
+COPY --from=registry-files /opt/registry /opt/registry
+USER 10001
+ENTRYPOINT ["/opt/registry/bin/fraudstream"]
+CMD ["worker"]
 
 # Runs as any user id, on a read-only root. `replay` and `score` need a writable /tmp.
 FROM python AS worker

@@ -43,7 +43,7 @@ operations:
 components:
   messages:
     transaction:
-      summary: Flat, with every feature that the model's manifest lists.
+      summary: Has every feature that the model's manifest lists. An empty one is null.
       payload:
         type: object
         properties:
@@ -138,7 +138,8 @@ components:
           fraudstream.reason:
             enum:
               [tombstone, not_json, not_object, missing_field, ambiguous_field, not_a_number,
-               not_a_category, out_of_range, bad_id, no_score]
+               not_a_category, out_of_range, bad_id, no_score, deletion, unknown_schema,
+               bad_encoding]
           fraudstream.origin_id:
             type: string
             description: The id that the record keeps on resubmission, if it has none of its own.

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 import sys
+import tomllib
 
 import joblib
 import pytest
@@ -11,9 +12,11 @@ import yaml
 from jsonschema import Draft7Validator
 from sklearn.linear_model import LogisticRegression
 
+from fraudcore.contract.schema import Schema
 from fraudstream.cli.app import build
 from tests.support.files import FEATURES
 from tests.support.processes import ROOT, Running
+from tests.support.records import decode
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 # These run until they are stopped, so each is only waited for until it says this.
@@ -64,6 +67,14 @@ def follow(page, site, folder):
 def test_a_pages_commands_work_in_their_order(name, site, folder):
     assert commands(f"docs/{name}.md")
     follow(f"docs/{name}.md", site, folder)
+
+
+def test_the_example_feed_file_reads_the_record_that_it_describes():
+    [text] = blocks("docs/feeds.md", "toml")
+    record = {"event": {"reference": "r-1"}, "features": [0.5], "sum": {"minor_units": 497}}
+    schema = Schema(("V1", "amount", "age"), optional=("age",))
+    batch = decode([record], schema, **tomllib.loads(text))
+    assert (batch.ids, batch.features[0, :2].tolist()) == (["r-1"], [0.5, 4.97])
 
 
 def test_the_readme_leads_to_an_alert_in_its_python_subscriber(site, folder):

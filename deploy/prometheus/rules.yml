@@ -63,6 +63,12 @@ groups:
         labels: {severity: info}
         annotations: {summary: "{{ $labels.feature }} has moved away from the training data."}
 
+      - alert: FeatureGapsHigh
+        expr: max by (feature, kind) (fraudstream_feature_gaps_high) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.feature }} is {{ $labels.kind }} far more often than in training."}
+
       - alert: ModelRefused
         expr: sum(increase(fraudstream_model_swaps_total{result="refused"}[15m])) > 0
         labels: {severity: warning}

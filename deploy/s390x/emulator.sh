@@ -30,7 +30,7 @@ unpack() {
 unpack "$(dpkg --print-architecture)" host qemu-user-static
 mv host/usr/bin/qemu-s390x-static . && rm -r host
 # shellcheck disable=SC2086
-unpack s390x root python3 python3-numpy libpython3-dev libstdc++6 ${MORE_PACKAGES:-}
+unpack s390x root python3 python3-numpy python3-pandas libpython3-dev libstdc++6 ${MORE_PACKAGES:-}
 # Absolute links would lead out into the host's files.
 find root -type l -lname '/*' -print0 | while read -rd '' link; do
   ln -sfnr "root$(readlink "$link")" "$link"

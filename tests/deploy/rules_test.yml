@@ -91,6 +91,16 @@ tests:
         eval_time: 13h
         exp_samples: [{labels: '{}', value: 1}]
 
+  - name: FeatureGapsHigh
+    interval: 1m
+    input_series:
+      - {series: 'fraudstream_feature_gaps_high{feature="shop", kind="unseen"}', values: 0x20 1x20}
+      - {series: 'fraudstream_feature_gaps_high{feature="age", kind="empty"}', values: 0x40}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="FeatureGapsHigh", alertstate="firing"})
+        eval_time: 35m
+        exp_samples: [{labels: '{}', value: 1}]
+
   - name: ModelRefused
     interval: 1m
     input_series:

@@ -86,11 +86,8 @@ def image(tmp_path):
         else:
             shutil.copy(ROOT / name, source / name)
     run("-m", "venv", tmp_path / "base", command=[sys.executable])
-    run(
-        "install",
-        "numpy==1.24.4" if sys.version_info < (3, 12) else "numpy",
-        command=[tmp_path / "base/bin/pip"],
-    )
+    debians = ["numpy==1.24.4", "pandas==1.5.3"] if sys.version_info < (3, 12) else ["pandas"]
+    run("install", *debians, command=[tmp_path / "base/bin/pip"])
     step = re.search(
         r"AS worker-files\nRUN (.+?)\n\n", (ROOT / "deploy/Dockerfile").read_text(), re.S
     )[1]

@@ -31,4 +31,5 @@ def test_the_c_codes_tests_pass_under_address_sanitizer(tmp_path):
         "-c", "import models.engines._trees as t, stream.decode._gather as g; print(t, g)", **where
     )
     assert built.stdout.count(str(tmp_path)) == 2
-    run("-m", "pytest", "tests/models/test_trees.py", "tests/stream/test_decode.py", **where)
+    tests = ["models/test_trees.py", "stream/test_decode.py", "stream/test_layouts.py"]
+    run("-m", "pytest", *(f"tests/{name}" for name in tests), **where)

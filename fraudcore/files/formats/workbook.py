@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from python_calamine import CalamineError, CalamineWorkbook
+
 from fraudcore.contract.values import as_text
 from fraudcore.errors import SetupError
 from fraudcore.files.cells import Cells, Chunk, Request, rows_per_chunk
@@ -43,12 +45,10 @@ def read_workbook(path: Path, landmarks: Landmarks) -> Cells:
 
 
 def _sheets(path: Path) -> list[Any]:
-    # The import is here because the worker's image does without it.
-    from python_calamine import CalamineError, CalamineWorkbook
-
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            return [workbook.get_sheet_by_name(name) for name in workbook.sheet_names]
+            names = workbook.sheet_names
+            return [workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names]
     except CalamineError as error:
         raise SetupError(f"Cannot read {path} as a workbook: {error}") from None
 
