@@ -6,31 +6,30 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fraudcore.contract.arrays import Floats
 from fraudcore.contract.json_text import each_as_json
 from fraudcore.contract.rows import Rows
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.places import Use
 from fraudcore.files.rows import read_chunks
-from models.drift import Gaps, on_another_scale
+from models.drift import Likeness
 from models.model import Model
 
 log = logging.getLogger(__name__)
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
-_MOST_SAMPLED_ROWS = 2000
 
 
 def scores_as_csv(data: DataFile, model: Model) -> Iterator[bytes]:
-    likeness = _Likeness(model)
+    likeness = Likeness(model)
     for rows in read_chunks(data, model.schema, use=Use.SCORES):
-        likeness.add(rows)
+        likeness.add(rows.features)
         if rows.numbers[0] == 0:
             yield b"row,score,alert\n" if rows.ids is None else b"row,score,alert,id\n"
         yield _score_rows(model, rows)
-    likeness.warn()
+    for warning in likeness.warnings():
+        log.warning("%s", warning)
 
 
 def _score_rows(model: Model, rows: Rows) -> bytes:
@@ -52,34 +51,3 @@ def _as_cell(text: str) -> str:
     if _NEEDS_QUOTES.search(text):
         return '"' + text.replace('"', '""') + '"'
     return text
-
-
-class _Likeness:
-    """Compares a table's features with the training rows', in flat memory."""
-
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._gaps = Gaps(model)
-        self._gap_counts = np.zeros(len(self._gaps.gaps))
-        self._rows = 0
-        self._sample: Floats = np.empty((0, len(model.schema.features)))
-        self._one_in = 1
-
-    def add(self, rows: Rows) -> None:
-        self._rows += len(rows)
-        self._gap_counts += self._gaps.count(rows.features)
-        sampled = rows.features[rows.numbers % self._one_in == 0]
-        self._sample = np.vstack([self._sample, sampled])
-        while len(self._sample) > _MOST_SAMPLED_ROWS:
-            self._sample = self._sample[::2]
-            self._one_in *= 2
-
-    def warn(self) -> None:
-        for gap, share in self._gaps.far_above_training(self._gap_counts, self._rows).items():
-            log.warning("%s", gap.describe(share))
-        if names := on_another_scale(self._model, self._sample):
-            log.warning(
-                "Most values of %s lie far from the training rows', so the scores may mean little. "
-                "Are they in other units, or scaled?",
-                ", ".join(names),
-            )

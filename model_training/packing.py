@@ -148,4 +148,5 @@ def _columns(schema: Schema) -> Columns:
         time_unit=schema.time_style.unit,
         date_order=schema.time_style.order,
         fraud_value=schema.fraud_value,
+        currencies=schema.currencies,
     )

@@ -167,6 +167,7 @@ def _schema(manifest: Manifest) -> Schema:
         optional=tuple(feature.name for feature in features if feature.optional),
         flags=tuple(feature.name for feature in features if feature.flag),
         time_style=TimeStyle(columns.time_format, columns.time_unit, columns.date_order),
+        currencies=columns.currencies,
         fraud_value=columns.fraud_value,
     )
 

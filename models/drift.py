@@ -13,7 +13,8 @@ _LEAST_SHARE = 1e-4
 _LEAST_RISE = 0.1
 _LEAST_ODDS_RATIO = 3
 _LEAST_DEVIATIONS = 4
-_FEWEST_TO_JUDGE_A_SCALE = 100
+_FEWEST_TO_JUDGE_A_SCALE = 40
+_MOST_SAMPLED_ROWS = 2000
 _MOST_IN_ONE_TAIL = 0.8
 _LARGEST_TAIL = 0.15
 
@@ -31,8 +32,8 @@ def stability_index(model: Model, sample: Floats) -> dict[str, float]:
     return indices
 
 
-def on_another_scale(model: Model, sample: Floats) -> list[str]:
-    """The numbers that lie mostly where only the highest or lowest tenth of training's did."""
+def scale_warning(model: Model, sample: Floats) -> str | None:
+    """Names the numbers that lie mostly where only an outer tenth of training's did."""
     names = []
     for feature, column in zip(model.manifest.features, sample.T, strict=True):
         numbers = column[~np.isnan(column)]
@@ -47,7 +48,12 @@ def on_another_scale(model: Model, sample: Floats) -> list[str]:
         tails = [(numbers < edges[0], shares[0]), (numbers > edges[-1], shares[-1])]
         if any(tail.mean() > _MOST_IN_ONE_TAIL and share < _LARGEST_TAIL for tail, share in tails):
             names.append(feature.name)
-    return names
+    if not names:
+        return None
+    return (
+        f"Most values of {', '.join(names)} lie far from the training rows', so the scores may "
+        "mean little. Are they in other units, or scaled?"
+    )
 
 
 @dataclass(frozen=True)
@@ -95,3 +101,32 @@ class Gaps:
         is_no_chance = shares - usual >= _LEAST_DEVIATIONS * np.sqrt(usual * (1 - usual) / rows)
         found = np.flatnonzero(is_large & has_higher_odds & is_no_chance)
         return {self.gaps[entry]: float(shares[entry]) for entry in found.tolist()}
+
+
+class Likeness:
+    """Compares any number of rows with the training rows, in flat memory."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._gaps = Gaps(model)
+        self._gap_counts = np.zeros(len(self._gaps.gaps))
+        self._rows = 0
+        self._sample: Floats = np.empty((0, len(model.schema.features)))
+        self._one_in = 1
+
+    def add(self, features: Floats) -> None:
+        first_sampled = -self._rows % self._one_in
+        self._rows += len(features)
+        self._gap_counts += self._gaps.count(features)
+        self._sample = np.vstack([self._sample, features[first_sampled :: self._one_in]])
+        while len(self._sample) > _MOST_SAMPLED_ROWS:
+            self._sample = self._sample[::2]
+            self._one_in *= 2
+
+    def warnings(self) -> list[str]:
+        """Call it once some rows have been added."""
+        high = self._gaps.far_above_training(self._gap_counts, self._rows)
+        warnings = [gap.describe(share) for gap, share in high.items()]
+        if warning := scale_warning(self._model, self._sample):
+            warnings.append(warning)
+        return warnings

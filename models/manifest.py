@@ -93,7 +93,8 @@ class Columns:
     time_unit: str | None = None
     date_order: str | None = None
     fraud_value: str | None = None
-    """These four say how the training file wrote its times and its labels."""
+    currencies: tuple[str, ...] = ()
+    """These five say how the training file wrote its times, its labels and its amounts."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -198,8 +199,8 @@ def format_manifest(manifest: Manifest) -> str:
         for key in ("optional", "flag"):
             if not feature[key]:
                 del feature[key]
-    for key in ("time_format", "time_unit", "date_order", "fraud_value"):
-        if document["columns"][key] is None:
+    for key in ("time_format", "time_unit", "date_order", "fraud_value", "currencies"):
+        if not document["columns"][key]:
             del document["columns"][key]
     document["sha256"] = _checksum(document)
     return json.dumps(document, indent=1, allow_nan=False) + "\n"

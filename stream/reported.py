@@ -13,14 +13,19 @@ from stream.decode.wanted import time_fields
 
 Shown = float | str | None
 
+_LARGEST_AMOUNT = 1e14
+
 
 def amount(batch: Batch, row: int) -> float | None:
     name = batch.schema.amount
     if name is None:
         return None
     if name in batch.schema.numeric:
-        return _finite(batch.features[row, batch.schema.features.index(name)].item())
-    return _finite(batch.notation.read(batch.fields[name][row]))
+        number = batch.features[row, batch.schema.features.index(name)].item()
+    else:
+        number = batch.notation.read(batch.fields[name][row])
+    # No payment is so large. A card number has come in the wrong field.
+    return number if abs(number) < _LARGEST_AMOUNT else None
 
 
 def time(batch: Batch, row: int) -> Shown:
@@ -65,7 +70,7 @@ def _masked(value: Any, name: str) -> Shown:
 
 def _plain(value: Any) -> Shown:
     """A value that every reader of JSON takes as it is."""
-    if isinstance(value, Decimal) and value == value.to_integral_value():
+    if isinstance(value, Decimal) and as_text(value) and value == value.to_integral_value():
         value = int(value)
     if isinstance(value, float | Decimal):
         return float(value) if math.isfinite(value) else None

@@ -52,7 +52,7 @@ def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
     models = _load_models(options, decoders)
     _warn_of_unread_fields(options.feed, models)
     health = Health(options.stall_timeout_s, decoders.registry)
-    metrics = Metrics(health, models, options.carry)
+    metrics = Metrics(health, models)
     outputs = _output_topics(kafka.topics, options)
     with ExitStack() as stack:
         if options.http != "off":

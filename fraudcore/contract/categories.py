@@ -1,7 +1,7 @@
 """Which of a feature's categories a value is, however it is spelled."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,14 @@ import numpy as np
 from fraudcore.contract.arrays import Floats
 from fraudcore.contract.names import normalise
 from fraudcore.contract.numbers import UNFIT
-from fraudcore.contract.values import EMPTY_WORDS, FLAG_WORDS, LONGEST_TEXT, as_text, canonical
+from fraudcore.contract.values import (
+    EMPTY_WORDS,
+    FLAG_WORDS,
+    LONGEST_TEXT,
+    YES_AND_NO,
+    as_text,
+    canonical,
+)
 
 UNSEEN = -1.0
 """The code of a category that the model was not trained on."""
@@ -39,13 +46,13 @@ class Meanings:
         return word
 
 
-def _is_yes_or_no(words: Collection[str]) -> bool:
-    """F is false beside T, but not beside M. One more word, as the U of Y, N and U, is allowed."""
-    answers = {FLAG_WORDS[word] for word in words if word in FLAG_WORDS}
-    others = [word for word in words if word not in FLAG_WORDS]
-    if len(answers) == 2:
-        return len(others) <= 1
-    return not others
+def _is_yes_or_no(words: set[str]) -> bool:
+    """F is false beside T, but not beside M or N. One more word is allowed, as U beside Y and N."""
+    paired = {word for pair in YES_AND_NO if words.issuperset(pair) for word in pair}
+    others = words - paired
+    if not paired:
+        return len(others) == 1 and others <= FLAG_WORDS.keys()
+    return len(others) <= 1 and others.isdisjoint(FLAG_WORDS)
 
 
 class Codes(dict[Any, float]):

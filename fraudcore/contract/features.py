@@ -49,10 +49,10 @@ def fault_of(value: Any, notation: Notation, *, is_category: bool = False) -> Fa
     text = as_text(value)
     if is_category:
         if text is None:
-            return Fault("not_a_category", f"is {_KINDS[type(value)]}, not text")
+            return Fault("not_a_category", f"is {_KINDS.get(type(value), 'too long')}, not text")
         return _EMPTY
     if text is None or isinstance(value, bool):
-        return Fault("not_a_number", f"is {_KINDS[type(value)]}, not a number")
+        return Fault("not_a_number", f"is {_KINDS.get(type(value), 'too long')}, not a number")
     if canonical(str(value)).lstrip("+-") == "nan":
         return Fault("not_a_number", "is NaN")
     if canonical(text) in EMPTY_WORDS:
@@ -64,11 +64,16 @@ def _fault_of_text(text: str, notation: Notation) -> Fault:
     possible_marks = marks(text)
     is_huge = text.lstrip("-").isdecimal() or canonical(text).lstrip("+-") in ("inf", "infinity")
     if len(possible_marks) == 2 and "," in text and notation.mark is None:
-        return Fault("not_a_number", "is text whose comma may be a decimal or a thousands mark")
+        complaint = "is text whose comma may be a decimal or a thousands mark"
+        return Fault("not_a_number", complaint, setting="decimal")
+    if abs(Notation(notation.mark).read(text)) <= LARGEST_NUMBER and notation.read(text) == UNFIT:
+        complaint = "is in a currency that the training file did not have"
+        return Fault("not_a_number", complaint, setting="currency")
     if (notation.mark or ".") in possible_marks or (is_huge and text.isascii()):
         return Fault("out_of_range", "is beyond the range of float32")
     if possible_marks:
-        return Fault("not_a_number", f'is text with "{possible_marks[0]}" as its decimal mark')
+        complaint = f'is text with "{possible_marks[0]}" as its decimal mark'
+        return Fault("not_a_number", complaint, setting="decimal")
     if _BASE64.fullmatch(text):
         return Fault(
             "not_a_number", "is text in base64; give Connect's converter decimal.format=NUMERIC"

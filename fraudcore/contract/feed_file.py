@@ -1,5 +1,6 @@
 """A feed file says where a team's records are, and how they are laid out."""
 
+import math
 import re
 import tomllib
 from collections.abc import Mapping
@@ -7,10 +8,12 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from fraudcore.contract.names import closest
+from fraudcore.contract.numbers import Notation
 from fraudcore.errors import SetupError
 
 
@@ -29,10 +32,16 @@ class FieldSource(_Strict):
             raise ValueError("it would make every number 0")
         return scale
 
-    def scaled(self, numbers: Any) -> Any:
-        """Dividing 497 by 100 gives the float that "4.97" does. Multiplying by 0.01 may not."""
+    def scale_all(self, values: list[Any], notation: Notation) -> list[Any]:
+        """A value that is no number stays as it is."""
+        if self.scale == 1:
+            return values
+        # Dividing 497 by 100 gives the float that "4.97" does. Multiplying by 0.01 may not.
         ratio = Fraction(str(self.scale))
-        return numbers * float(ratio.numerator) / float(ratio.denominator)
+        with np.errstate(over="ignore"):
+            numbers = notation.read_all(values) * float(ratio.numerator) / float(ratio.denominator)
+        pairs = zip(numbers.tolist(), values, strict=True)
+        return [number if math.isfinite(number) else value for number, value in pairs]
 
 
 class FeedFile(_Strict):
@@ -41,6 +50,8 @@ class FeedFile(_Strict):
     """Whether an absent field is an empty one."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of numbers that come as text."""
+    currency: str | None = None
+    """The one sign or code that may stand beside them, in place of the training file's."""
     fields: dict[str, FieldSource] = {}
 
     @field_validator("fields", mode="before")
@@ -92,10 +103,10 @@ def read_feed_file(path: Path | None) -> FeedFile:
         key = ".".join(map(str, fault["loc"]))
         if fault["type"] == "extra_forbidden":
             raise SetupError(
-                f"{path}: {key} is no key of a feed file. It takes topic, omits_nulls and decimal, "
-                "and then under [fields] a path, or { path, scale }, for each field."
+                f"{path}: {key} is no key of a feed file. It takes topic, omits_nulls, decimal and "
+                "currency, and then under [fields] a path, or { path, scale }, for each field."
             ) from None
-        raise SetupError(f"{path}, {key}: {fault['msg']}.") from None
+        raise SetupError(f"{path}, {key}: {fault['msg'].removeprefix('Value error, ')}.") from None
 
 
 def _toml_value(value: str | bool) -> str:
@@ -110,6 +121,8 @@ def _spell_out(fields: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     sources = {}
     for key, source in fields.items():
         name = prefix + key
+        if name == "omits_nulls" and isinstance(source, bool):
+            raise ValueError("omits_nulls has to go above [fields]")
         if isinstance(source, str):
             sources[name] = {"path": source}
         elif not isinstance(source, dict):

@@ -14,7 +14,7 @@ def parse_json(content: bytes | str) -> Any:
     try:
         return orjson.loads(content)
     except orjson.JSONDecodeError:
-        return parse_leniently(content)
+        return _parse_leniently(content)
 
 
 def each_as_json(numbers: NDArray[Any]) -> list[bytes]:
@@ -23,7 +23,7 @@ def each_as_json(numbers: NDArray[Any]) -> list[bytes]:
     return array[1:-1].split(b",")
 
 
-def parse_leniently(content: bytes | str) -> Any:
+def _parse_leniently(content: bytes | str) -> Any:
     """Python's own parser reads NaN and 1e999, so that the field at fault can be named."""
     try:
         return json.loads(content if isinstance(content, str) else content.decode("utf-8-sig"))

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -40,8 +40,18 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 class Notation:
     """How one column, or one feed, writes its numbers as text."""
 
-    def __init__(self, mark: str | None = None, currencies: set[str] | None = None) -> None:
-        """With no `mark` it is a point, and a number such as 1,234 is refused as ambiguous."""
+    def __init__(
+        self,
+        mark: str | None = None,
+        currencies: set[str] | None = None,
+        *,
+        only: Collection[str] | None = None,
+    ) -> None:
+        """With no `mark` it is a point, and a number such as 1,234 is refused as ambiguous.
+
+        A feed cannot be checked for mixed currencies as a column can, so it takes `only` some.
+        """
+        self.only = only
         self.mark = mark
         self.currencies = set() if currencies is None else currencies
         """The signs and codes that have stood beside numbers."""
@@ -93,6 +103,8 @@ class Notation:
         if not _GRAMMARS[mark].fullmatch(bare):
             return UNFIT
         if self.mark is None and "," in bare and _GRAMMARS[","].fullmatch(bare):
+            return UNFIT
+        if currency and self.only is not None and currency[0] not in self.only:
             return UNFIT
         self.currencies.update(currency)
         digits = re.sub(f"[^-+eE0-9{mark}]", "", bare)

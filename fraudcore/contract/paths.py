@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-DEEPEST = 16
+_LONGEST_OPENED_PATH = 200
 
 
 def children(value: Any) -> Iterable[tuple[Any, Any]]:
@@ -20,7 +20,8 @@ def flatten(document: Any, prefix: str = "") -> dict[str, Any]:
     flat = {}
     for key, value in children(document):
         path = f"{prefix}{key}"
-        if isinstance(value, dict | list) and value and path.count(".") < DEEPEST:
+        # Each path repeats its parent's, so long ones could take far more memory than the document.
+        if isinstance(value, dict | list) and value and len(path) < _LONGEST_OPENED_PATH:
             flat.update(flatten(value, path + "."))
         else:
             flat[path] = value

@@ -29,6 +29,8 @@ class Schema:
     optional: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     """These numbers were only ever 0 or 1, so they may be written as true or false too."""
+    currencies: tuple[str, ...] = ()
+    """The signs and codes that stood beside the training file's numbers."""
     time_style: TimeStyle = field(default_factory=TimeStyle)
     fraud_value: str | None = None
     """The label's word for fraud, if it is none of the usual ones."""

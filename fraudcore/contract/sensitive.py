@@ -6,16 +6,24 @@ from typing import Any
 
 from fraudcore.contract.values import as_text, unquote
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_PLAIN_ENDING = r"(?: (?:code|number|num|nbr|no|value|digits|block|data|entered|input|given))*$"
-_CODE_NAME = re.compile(
-    r"(?:cvv|cvc|\b(?:card ?)?(?:csc|cvn|cvd|cid|pin|track)|security ?code|card verification)"
-    + _PLAIN_ENDING
+_WORD = re.compile(r"[A-Z]+(?![a-zü])|[A-Z]?[a-zü]+")
+_SURELY_A_CODE = (
+    r"cvv|cvc|\bca?v\b|\bsec(?:urity)? ?(?:code|cd)|card verification|verification value"
+    r"|cryptogram|prüf(?:nummer|ziffer)"
 )
-_CARD_NAME = re.compile(r"(?:\bpan|\bcc|card|account)(?:number|num|no| id)?" + _PLAIN_ENDING)
-_LONG_DIGITS = re.compile(r"\d(?:[ -]?\d){11,}", re.ASCII)
+# These also start other names, such as pin_change_days, so only a plain word may follow them.
+_MAY_BE_A_CODE = r"\b(?:card ?)?(?:csc|cvn|cvd|cid|pin|track)"
+_CARD = r"(?:\bpan|\bcc|card)"
+_PLAIN_ENDING = (
+    r"(?: ?(?:code|cd|number|num|nbr|no|value|val|raw|digits|block|data|entered|input))*$"
+)
+_CODE_NAME = re.compile(f"{_SURELY_A_CODE}|{_MAY_BE_A_CODE}{_PLAIN_ENDING}")
+_CARD_NAME = re.compile(_CARD + _PLAIN_ENDING)
+# Dots count only between groups of four or more digits, unlike those of an IP address.
+_LONG_DIGITS = re.compile(r"[0-9]{4}(?:\.[0-9]{4,6}){2,3}|[0-9](?:[\s-]{0,3}[0-9]){11,}")
 _DIGIT_GROUP = re.compile(r"\d+", re.ASCII)
 _CARD_LENGTHS = range(12, 20)
+_USUAL_LENGTH = 16
 _DIGITS_SHOWN = 4
 
 
@@ -75,6 +83,12 @@ def _end_of_checked_number(digits_and_gaps: str) -> int | None:
             digits += group[0]
             if _is_card_number(digits):
                 return group.end()
+        # An expiry date may also follow with nothing between them.
+        alone = groups[first]
+        if len(alone[0]) == _USUAL_LENGTH + len("MMYY") and _is_card_number(
+            alone[0][:_USUAL_LENGTH]
+        ):
+            return alone.start() + _USUAL_LENGTH
     return None
 
 

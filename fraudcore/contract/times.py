@@ -25,10 +25,14 @@ _SECONDS_BY_UNIT = {
 }
 _EPOCH = datetime(1970, 1, 1)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
-_DAY_IN_DIGITS = re.compile(r"(?:[^\W\d]{2,9}[.,]? )?(\d{1,4})([-/. ])(\d\d?)\2(\d{1,4})(?![\d:])")
+_DAY_IN_DIGITS = re.compile(
+    r"(?:[^\W\d]{2,9}[.,]? )?(\d{1,4})([-/. ])(\d\d?|(?<=-)[A-Za-z]{3})\2(\d{1,4})(?![\d:])"
+)
+_CLOCK_WITH_DOTS = re.compile(r"(?<=\d[ T])\d\d?\.\d\d(?:\.\d\d)?(?![\d.])")
 _CLOCK = re.compile(r"(?<!\d)\d\d?:\d\d")
 # In GMT+0200 people mean two hours ahead, where POSIX and dateutil mean two hours behind.
-_ZONE_NAME_BESIDE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[-+]\d)|(?<=\d) \(.*\)$")
+_ZONE_NAME_BEFORE_OFFSET = re.compile(r"(:\d\d[\d.]*(?: ?[AP]M)? ?)[A-Z]{3,5} ?(?=[-+]\d)")
+_ZONE_NAME_IN_BRACKETS = re.compile(r"(?<=\d) \(.*\)$")
 _TWO_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))
 _LONGEST = 100
 
@@ -84,6 +88,8 @@ def read_date(value: Any, style: TimeStyle) -> datetime | None:
         with suppress(ValueError, re.error):
             return datetime.strptime(text, style.format)
         return None
+    if "." in text:  # Python would take 10.30 for three tenths of a second past ten.
+        text = _CLOCK_WITH_DOTS.sub(lambda clock: clock[0].replace(".", ":"), text)
     try:
         return datetime.fromisoformat(text)
     except ValueError:
@@ -106,10 +112,13 @@ def read_day(text: str, order: str | None) -> date | None:
     first, _, second, third = found.groups()
     if len(first) == 4:
         order = "ymd"
+    if not second.isdigit() and order != "ymd":
+        order = "dmy"
     if order is None:
         return None
     year = "%Y" if 4 in (len(first), len(third)) else "%y"
-    pattern = " ".join(year if part == "y" else f"%{part}" for part in order)
+    directives = {"y": year, "m": "%m" if second.isdigit() else "%b", "d": "%d"}
+    pattern = " ".join(directives[part] for part in order)
     with suppress(ValueError):
         return datetime.strptime(f"{first} {second} {third}", pattern).date()
     return None
@@ -117,7 +126,7 @@ def read_day(text: str, order: str | None) -> date | None:
 
 def _read_free_form(text: str, order: str | None) -> datetime | None:
     """Days and clocks repeat, so each is read apart from the other and remembered."""
-    text = _ZONE_NAME_BESIDE_OFFSET.sub("", text)
+    text = _ZONE_NAME_BEFORE_OFFSET.sub(r"\1", _ZONE_NAME_IN_BRACKETS.sub("", text))
     if found := _DAY_IN_DIGITS.match(text):
         cut = found.end()
     elif found := _CLOCK.search(text):
@@ -162,4 +171,6 @@ def _parse_whole_date(text: str) -> datetime | None:
 def _zone(name: str | None, offset_s: int | None) -> int | None:
     if name and offset_s is None:
         raise ValueError("zones' short names are ambiguous")
+    if offset_s and abs(offset_s) >= _SECONDS_BY_UNIT["days"]:
+        raise ValueError("no zone is a whole day from UTC")
     return offset_s

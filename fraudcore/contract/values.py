@@ -17,8 +17,9 @@ EMPTY_WORDS = frozenset(
 
 _NUMERAL = re.compile(r"(?:(-)|\+)?0*(\d+?)(?:(\.\d*[1-9])0*|[.,]0|\.0*)?", re.ASCII)
 _LONGEST_NUMERAL = 40
-_YES = dict.fromkeys(("1", "true", "t", "yes", "y"), True)
-_NO = dict.fromkeys(("0", "false", "f", "no", "n"), False)
+YES_AND_NO = (("1", "0"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"))
+_YES = {yes: True for yes, _ in YES_AND_NO}
+_NO = {no: False for _, no in YES_AND_NO}
 _FRAUD = dict.fromkeys(("fraud", "fraudulent"), True)
 _GENUINE = dict.fromkeys(
     ("genuine", "legit", "legitimate", "normal", "not fraud", "non-fraud"), False
@@ -42,10 +43,12 @@ class Fault:
     """A dead letter's short, fixed code."""
     complaint: str
     """The rest of a sentence whose subject is the field or the cell. It never quotes the value."""
+    setting: str | None = None
+    """The feed file's key that could make it readable."""
 
 
 def as_text(value: Any) -> str | None:
-    """A value as a CSV file would hold it. Something nested or absent has no text."""
+    """A value as a CSV file would hold it. Something nested, absent or vast has no text."""
     match value:
         case str():
             return value.strip()
@@ -58,7 +61,7 @@ def as_text(value: Any) -> str | None:
         case float() if value.is_integer() and abs(value) < LARGEST_EXACT_FLOAT:
             return str(int(value))
         case Decimal():
-            return f"{value:f}"
+            return f"{value:f}" if abs(value.adjusted()) < LONGEST_TEXT else None
         case list() | dict() | bytes() | NoValue():
             return None
     return str(value)
@@ -74,10 +77,11 @@ def unquote(text: str) -> str:
 
 def canonical(text: str) -> str:
     """One spelling for texts that differ only in case, spaces, quotes, or a number's zeros."""
-    words = unicodedata.normalize("NFC", unquote(text)).casefold().split()
+    words = unicodedata.normalize("NFKC", unquote(text.strip("\0"))).casefold().split()
     text = " ".join(words)
     if len(text) <= _LONGEST_NUMERAL and (numeral := _NUMERAL.fullmatch(text)):
-        return "".join(numeral.groups(default=""))
+        text = "".join(numeral.groups(default=""))
+        return "0" if text == "-0" else text
     return text
 
 
@@ -91,13 +95,7 @@ def read_label(value: Any, fraud_value: str | None) -> bool | None:
     word = canonical(as_text(value) or "")
     if fraud_value is None:
         return _LABEL_WORDS.get(word)
-    if word == canonical(fraud_value):
-        return True
-    if not word:
-        return None
-    if word in FLAG_WORDS:
-        return FLAG_WORDS[word] == read_flag(fraud_value)
-    return False
+    return word == canonical(fraud_value)
 
 
 def read_id(value: Any) -> str | None:

@@ -17,7 +17,7 @@ from fraudcore.contract.sensitive import (
     names_a_card,
     names_a_code,
 )
-from fraudcore.contract.values import as_text, read_flag, unquote
+from fraudcore.contract.values import as_text, canonical, read_flag, unquote
 from fraudcore.files.cells import Column
 
 MOST_TEXT_VALUES = 50
@@ -34,6 +34,7 @@ class ColumnProfile:
     def __init__(self, name: str, *, is_declared_category: bool) -> None:
         self.name = name
         self.rows = 0
+        self.currencies: set[str] = set()
         self._is_declared_category = is_declared_category
         self._empties = 0
         self._numbers = 0
@@ -90,7 +91,9 @@ class ColumnProfile:
     @cached_property
     def categories(self) -> tuple[str, ...]:
         """One spelling of each value."""
-        spellings = {self._meanings.of(text): unquote(text) for text in sorted(self._texts)}
+        # In this order a yes and a no keep the spellings of one pair, such as `true` and `false`.
+        texts = sorted(self._texts, key=lambda text: (canonical(text), text))
+        spellings = {self._meanings.of(text): unquote(text) for text in texts}
         spellings.pop("", None)
         return tuple(sorted(spellings.values(), key=normalise))
 
@@ -127,7 +130,7 @@ class ColumnProfile:
         texts = self._as_texts(values)
         counts = Counter(texts)
         distinct = list(counts)
-        numbers = _with_either_mark(distinct)
+        numbers = _with_either_mark(distinct, self.currencies)
         for place in np.flatnonzero(~(np.abs(numbers) < _LEAST_LONG_INTEGER)).tolist():
             if _LONG_INTEGER.fullmatch(unquote(distinct[place])):
                 self._long_integers += counts[distinct[place]]
@@ -154,7 +157,9 @@ class ColumnProfile:
         """Such as 0 to 6 and U. A letter that comes only once is more likely a slip."""
         if len(self._texts) > MOST_TEXT_VALUES:
             return False
-        numbers = dict(zip(self._texts, _with_either_mark(list(self._texts)).tolist(), strict=True))
+        numbers = dict(
+            zip(self._texts, _with_either_mark(list(self._texts), set()).tolist(), strict=True)
+        )
         words = [text for text, number in numbers.items() if math.isinf(number)]
         is_whole = all(number.is_integer() for number in numbers.values() if math.isfinite(number))
         return is_whole and bool(words) and all(self._texts[word] > 1 for word in words)
@@ -163,11 +168,11 @@ class ColumnProfile:
         return self._largest >= _LEAST_CODE or any(map(may_be_a_code, self._texts))
 
 
-def _with_either_mark(texts: list[str]) -> Floats:
+def _with_either_mark(texts: list[str], currencies: set[str]) -> Floats:
     """Which mark is right is settled when the rows are read."""
     mark = "," if any("," in text for text in texts[:100]) else "."
-    numbers = Notation(mark).read_all(texts)
-    other = Notation("." if mark == "," else ",")
+    numbers = Notation(mark, currencies).read_all(texts)
+    other = Notation("." if mark == "," else ",", currencies)
     for place in np.flatnonzero(np.isinf(numbers)).tolist():
         if "." in texts[place] or "," in texts[place]:
             numbers[place] = other.read(texts[place])

@@ -8,7 +8,7 @@ import numpy as np
 
 from fraudcore.contract.arrays import Flags, Floats, Objects
 from fraudcore.contract.features import read_feature, refused_cells
-from fraudcore.contract.numbers import LARGEST_NUMBER
+from fraudcore.contract.numbers import LARGEST_NUMBER, marks
 from fraudcore.contract.rows import Rows
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.values import LONGEST_TEXT, as_text, read_id, read_label
@@ -94,12 +94,14 @@ class _TableReader:
         fraud_value = self.file.fraud_value or self.schema.fraud_value
         texts = _texts(part.values(place)).tolist()
         meanings = {text: read_label(text, fraud_value) for text in set(texts)}
+        if fraud_value and not self.file.fraud_value:
+            meanings.update(dict.fromkeys(_other_words_for_fraud(meanings, fraud_value)))
         labels = [meanings[text] for text in texts]
         if None in meanings.values():
             row = labels.index(None)
             if not texts[row]:
                 part.refuse(row, place, "is empty, and every row needs a label")
-            part.refuse(row, place, "is not 0/1, true/false or yes/no: pass --fraud-value")
+            part.refuse(row, place, "may or may not mean fraud: pass --fraud-value")
         return np.array(labels)
 
     def _unique_ids(self, part: Part, place: int) -> Objects:
@@ -113,6 +115,13 @@ class _TableReader:
             self.ids.add(id_)
             ids.append(id_)
         return np.array(ids, object)
+
+
+def _other_words_for_fraud(meanings: dict[str, bool | None], remembered: str) -> list[str]:
+    """A file that has these may not write its labels as the training file did."""
+    if marks(remembered):
+        return []  # Beside a -1 or a 2 for fraud, 1 is genuine.
+    return [text for text in meanings if not meanings[text] and read_label(text, None)]
 
 
 def _amounts(part: Part, place: int | None) -> Floats:

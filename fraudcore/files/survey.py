@@ -1,6 +1,7 @@
 """Looks a whole table over, and chooses what to learn from."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from fraudcore.files.time_style import TimeColumn, settle_style
 
 log = logging.getLogger(__name__)
 
+_NAME_OF_A_CODE = re.compile(r"mcc|code$", re.IGNORECASE)
 _KAGGLE_LABEL = "Class"
 _KAGGLE_TIME = "Time"
 _KAGGLE_AMOUNT = "Amount"
@@ -65,6 +67,7 @@ def survey(file: DataFile, *, needs_label: bool = True, use: Use = Use.IN_TIME) 
         raise _nothing_to_learn(file)
     features = [used[name] for name in dict.fromkeys(wanted) if name in used]
     time, time_style = _settle_time(file, roles, landmarks, use)
+    currencies = {sign for column in features if column.is_numeric for sign in column.currencies}
     schema = Schema(
         features=tuple(column.name for column in features),
         time=time,
@@ -74,6 +77,7 @@ def survey(file: DataFile, *, needs_label: bool = True, use: Use = Use.IN_TIME) 
         categories={column.name: column.categories for column in features if not column.is_numeric},
         optional=tuple(column.name for column in features if column.is_sometimes_empty),
         flags=tuple(column.name for column in features if column.is_flag),
+        currencies=tuple(sorted(currencies)),
         time_style=time_style,
         fraud_value=file.fraud_value,
     )
@@ -198,6 +202,7 @@ def _report(schema: Schema, names: list[str], reasons: list[str | None]) -> None
     lines = {
         "Numbers": list(schema.numeric),
         "Categories": sizes,
+        "Perhaps codes, for --category": list(filter(_NAME_OF_A_CODE.search, schema.numeric)),
         "Sometimes empty": list(schema.optional),
     }
     if not schema.time:

@@ -1,5 +1,6 @@
 """Settles one way to read a whole column of times, or asks for it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -127,7 +128,9 @@ def _order_of_days(column: TimeColumn, first: str, trained: TimeStyle | None) ->
     orders = _possible_orders(column)
     if trained and trained.order in orders:
         return trained.order
-    if len(orders) > 1:
+    # 01-MAR-24 has its day first, as Oracle and spreadsheets write it, unless the column says not.
+    names_its_month = re.search("-[A-Za-z]{3}-", first)
+    if len(orders) > 1 and not names_its_month:
         mend = f"pass --date-order {' or '.join(orders)}, or --time-format"
         column.refuse(first, f"can be read in more than one order: {mend}")
     return orders[0]

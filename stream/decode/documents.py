@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import orjson
 
+from fraudcore.contract.envelopes import Envelopes
 from fraudcore.contract.messages import Record
 from fraudcore.errors import BadRecordError
 from stream.decode.batch import Errors
-from stream.decode.envelopes import Envelopes
 from stream.decode.framing import PREFIX_LENGTHS, schema_header
 
 if TYPE_CHECKING:

@@ -44,6 +44,7 @@ class Layout:
 
     def __init__(self, paths: Sequence[str]) -> None:
         self.paths = paths
+        self._longest_spelling = 2 * max(map(len, paths)) + 100
         self._top = Level(self, "")
         self._remembered_characters = 0
         self._alike: dict[str, list[str]] = defaultdict(list)
@@ -64,6 +65,8 @@ class Layout:
 
     def step_for(self, path: str) -> Step:
         self._remembered_characters += len(path) + 1
+        if len(path) > self._longest_spelling:
+            return _UNWANTED
         loose_path = loosen(path)
         wanted = closest(path, self._alike.get(loose_path, ()))
         place = self.paths.index(wanted[0]) if len(wanted) == 1 else NO_PLACE

@@ -39,6 +39,9 @@ class Wanted:
             or users[self.places[name]] > 1
         ]
         """These are kept as they came. Every other is a number that goes straight to the matrix."""
+        listed = [name for name in reported if closest(name, feed.fields)]
+        self.asked_for = list(dict.fromkeys([*carry, *listed]))
+        """The user has named these, so it is worth saying if records lack them."""
         self._columns = [NO_COLUMN] * len(paths)
         self._when_absent: list[NoValue | None] = [NoValue.ABSENT] * len(paths)
         for column, name in enumerate(schema.features):

@@ -1,29 +1,31 @@
-"""Notices values that are scored or carried, but say nothing. The log and the metrics show them."""
+"""Notices values that are read without fault, but are not what the model or the user expects."""
 
 import logging
 import time
-from collections.abc import Sequence
 
 import numpy as np
 
-from fraudcore.contract.values import NoValue, as_text
-from models.drift import Gap, Gaps
+from fraudcore.contract.arrays import Floats
+from models.drift import Gap, Gaps, scale_warning
 from models.model import Model
 from stream.decode.batch import Batch
+from stream.decode.wanted import Wanted
+from stream.ops.absent_fields import unreported_fields
 
 log = logging.getLogger(__name__)
 
 _RECENT_ROWS = 2000
 _FEWEST_TO_JUDGE = 20
+_SCALE_ROWS = 200
+_JUDGE_SCALE_EVERY_S = 60
 _REPEAT_EVERY_S = 600
 
 
 class GapWatch:
     """The agent's thread writes; the HTTP server's thread reads."""
 
-    def __init__(self, model: Model, carry: Sequence[str]) -> None:
+    def __init__(self, model: Model) -> None:
         self.far_above_training: dict[Gap, float] = {}
-        self._carry = carry
         self._earlier_totals: dict[tuple[str, str], float] = {}
         self._quiet_until: dict[object, float] = {}
         self._start_on(model)
@@ -38,15 +40,16 @@ class GapWatch:
             totals[key] = totals.get(key, 0) + count
         return totals
 
-    def note(self, batch: Batch, model: Model) -> None:
+    def note(self, batch: Batch, model: Model, wanted: Wanted) -> None:
         """The batch has at least one row."""
         if model is not self._model:
             totals = self.totals
             self._start_on(model)
             self._earlier_totals = totals
         self._note_features(batch)
-        for name in self._carry:
-            self._note_carried(name, batch.fields[name])
+        self._note_scale(batch)
+        for warning in unreported_fields(batch, wanted):
+            self._warn(warning, warning)
 
     def _start_on(self, model: Model) -> None:
         self._model = model
@@ -54,6 +57,8 @@ class GapWatch:
         self._counted = (gaps, np.zeros(len(gaps.gaps)))
         self._recent_counts = np.zeros(len(gaps.gaps))
         self._recent_rows = 0.0
+        self._sample: list[Floats] = []
+        self._judge_scale_at = 0.0
         self.far_above_training = {}
 
     def _note_features(self, batch: Batch) -> None:
@@ -72,13 +77,16 @@ class GapWatch:
         for gap, share in self.far_above_training.items():
             self._warn(gap, gap.describe(share))
 
-    def _note_carried(self, name: str, values: list[object]) -> None:
-        if any(as_text(value) is not None for value in values):
+    def _note_scale(self, batch: Batch) -> None:
+        """Once a minute, it gathers some rows and compares them with training's."""
+        if time.monotonic() < self._judge_scale_at:
             return
-        if values[0] is NoValue.ABSENT:
-            self._warn(name, f"--carry {name}: the latest transactions have no such field.")
-        else:
-            self._warn(name, f"--carry {name} is not one value: name one in it, as in {name}.id.")
+        self._sample.extend(batch.features[:_SCALE_ROWS].copy())
+        if len(self._sample) >= _SCALE_ROWS:
+            if warning := scale_warning(self._model, np.array(self._sample)):
+                self._warn("scale", warning)
+            self._sample = []
+            self._judge_scale_at = time.monotonic() + _JUDGE_SCALE_EVERY_S
 
     def _warn(self, subject: object, message: str) -> None:
         if time.monotonic() >= self._quiet_until.get(subject, 0):

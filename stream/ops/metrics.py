@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from prometheus_client import (
@@ -36,7 +36,7 @@ _SCORES = (0.001, 0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 class Metrics:
     """The agent's thread writes; the HTTP server's thread reads."""
 
-    def __init__(self, health: Health, models: Models, carry: Sequence[str]) -> None:
+    def __init__(self, health: Health, models: Models) -> None:
         self._health = health
         self._models = models
         self._scored = 0
@@ -48,7 +48,7 @@ class Metrics:
         self._latency_s = Histogram(_SECONDS)
         self._scores = Histogram(_SCORES)
         self._sample = DriftSample(models.live.model)
-        self._gaps = GapWatch(models.live.model, carry)
+        self._gaps = GapWatch(models.live.model)
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
@@ -67,7 +67,7 @@ class Metrics:
             if self._sample.model is not model:
                 self._sample = DriftSample(model)
             self._sample.add(batch.features)
-            self._gaps.note(batch, model)
+            self._gaps.note(batch, model, self._models.live.decoder.wanted)
 
     def note_shadow(self, alerts: int, refused: int) -> None:
         self._alerts["shadow"] += alerts

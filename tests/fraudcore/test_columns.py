@@ -27,6 +27,10 @@ def saved(folder, columns, **told):
         (["'3'", "'1'", "'U'"], ("1", "3", "U"), False),
         (["'bus'", "bus", "BUS ", "NULL", "car"], ("bus", "car"), True),
         (["TRUE", "1", "FALSE", "0"], ("FALSE", "TRUE"), False),
+        (["Yes", "no", "true", "false"], ("no", "Yes"), False),
+        (["N", "F"], ("F", "N"), False),
+        (["Y", "N", "F", "U"], ("F", "N", "U", "Y"), False),
+        (["0", "1", "N"], ("0", "1", "N"), False),
         (["01", "1", "A", "B", "C"], ("1", "A", "B", "C"), False),
         (["5", "-", "2.5"], None, True),
         (["-", "-", "-", "7"], None, True),
@@ -57,12 +61,24 @@ def test_only_a_column_of_zeros_and_ones_is_a_flag(tmp_path):
         (["settled", "Chargeback"], "chargeback"),
         ([1, -1.0], "-1"),
         ([1, 0], "0"),
+        (["N", "F"], "F"),
+        ([None, "stolen"], "stolen"),
     ],
 )
 def test_labels(tmp_path, words, fraud_value):
     file = saved(tmp_path, {"Class": words}, fraud_value=fraud_value)
     schema = survey(file)
     assert read_all(DataFile(file.paths), schema).labels.tolist() == [False, True] * (ROWS // 2)
+
+
+def test_a_remembered_word_for_fraud_does_not_make_the_usual_ones_genuine(tmp_path):
+    schema = survey(saved(tmp_path, {"Class": ["ok", "stolen"]}, fraud_value="stolen"))
+    with pytest.raises(SetupError, match=r'"1" may or may not mean fraud'):
+        read_all(saved(tmp_path, {}), schema)
+
+
+def test_the_training_files_currency_is_remembered(tmp_path):
+    assert survey(saved(tmp_path, {"Amount": ["$1.50", "$2"]})).currencies == ("$",)
 
 
 def test_an_unknown_label_names_the_option(tmp_path):
@@ -75,6 +91,8 @@ def test_an_unknown_label_names_the_option(tmp_path):
     ("name", "cells"),
     [
         *((name, CODES) for name in ("enteredCVV", "card_cvc2", "PIN", "Security Code", "cc_num")),
+        *((name, CODES) for name in ("CV2", "CAV2", "CVV_CD", "cvvcode", "sec_code", "PIN_CD")),
+        ("acct", ["4111.1111.1111.1111", "none"]),
         ("pin_block", ["A1B2C3", "9F8E7D"]),
         ("note", ["VISA 4111 1111 1111 1111 exp 12/29", "cash"]),
     ],
@@ -98,6 +116,9 @@ def test_what_only_tells_of_a_code_is_kept(tmp_path):
         ("paid by 3782-822463-10005.", "x", "paid by ****-******-*0005."),
         ("4111111111111111 123", "x", "************1111 ***"),
         ("4111111111111112", "card.number", "************1112"),
+        ("4111\u00a01111  1111 1111", "x", "****\u00a0****  **** 1111"),
+        ("41111111111111111227", "x", "************1111****"),
+        ("100200300401", "account_id", "100200300401"),
         ("4111111111111112", "order", "4111111111111112"),
     ],
 )

@@ -28,6 +28,7 @@ SCHEMA = Schema(
     categories=CATEGORIES,
     optional=("age", "shop", "country"),
     flags=("online",),
+    currencies=("$",),
 )
 SOUND = {"sum": 1.5, "age": 2, "online": 0, "shop": "01", "present": True}
 SOUND |= {"country": "ZA", "sex": "M"}
@@ -39,13 +40,13 @@ def from_record(row):
     batch = decode([row], SCHEMA, decimal=".")
     if batch.refused:
         _, name, complaint = str(batch.refused[0][1]).split(" ", 2)
-        return name, complaint
-    return batch.features[0].tolist()
+        return name, complaint.removesuffix(" A --feed file can say so, with its key `decimal`.")
+    return (batch.features[0] + 0).tolist()  # Adding 0 makes -0 the 0 that it equals.
 
 
 def from_file(path):
     try:
-        return read_all(DataFile([path], decimal="."), SCHEMA).features[-1].tolist()
+        return (read_all(DataFile([path], decimal="."), SCHEMA).features[-1] + 0).tolist()
     except SetupError as error:
         name, _, rest = str(error).partition(", column ")[2].partition(": ")
         return name, rest[rest.rindex('" is ' if '" is ' in rest else " is ") :].lstrip('" ')
@@ -99,10 +100,10 @@ def test_a_file_and_a_record_give_the_same_features_or_the_same_refusal(tmp_path
     ("name", "spellings", "expected"),
     [
         ("present", [True, 1, 1.0, "1", "true", " T ", "yes", "'Y'"], 0),
-        ("present", [False, 0, "0.0", "f", "No"], 1),
+        ("present", [False, 0, "0.0", "-0.0", "f", "No"], 1),
         ("online", [True, "TRUE", "yes", "t", 1, "'1'"], 1),
         ("online", [False, "N", "0"], 0),
-        ("shop", ["jewels", "'jewels'", '"JEWELS"', "jewels\u00a0"], 0),
+        ("shop", ["jewels", "'jewels'", '"JEWELS"', "jewels\u00a0", "jewels\0"], 0),
         ("shop", ["Café", "cafe\u0301"], 1),
         ("shop", ["01", "1", 1, 1.0, "001", "'01'"], 2),
         ("shop", [1.5, "1.50"], 3),
@@ -134,3 +135,24 @@ def test_a_feed_has_to_say_what_a_lone_comma_means():
     assert decode([{"a": "1,234"}], schema, decimal=".").features.tolist() == [[1234]]
     batch = decode([{"a": "1,234"}, {"a": 2.5}], schema, decimal=",")
     assert batch.features.tolist() == [[1.234], [2.5]]
+
+
+def test_a_feed_may_have_only_the_currency_of_training_or_of_its_feed_file():
+    records = [SOUND | {"sum": text} for text in ("$5", "¥500")]
+    batch = decode(records, SCHEMA)
+    assert batch.features[:, 0].tolist() == [5]
+    assert "its key `currency`" in str(batch.refused[0][1])
+    assert decode(records, SCHEMA, currency="¥").features[:, 0].tolist() == [500]
+
+
+def test_json_lines_are_opened_and_spelled_as_records_are(tmp_path):
+    schema = Schema(("city_pop", "b"), time=None, optional=("city_pop", "b"))
+    lines = [{"city_pop": 1}, {"op": "c", "after": {"cityPop": 7, "b": 2}}]
+    path = tmp_path / "t.jsonl"
+    path.write_text("\n".join(map(json.dumps, lines)))
+    features = read_all(DataFile([path], omits_nulls=True), schema).features
+    np.testing.assert_equal(features, [[1, math.nan], [7, 2]])
+    np.testing.assert_equal(features, decode(lines, schema, omits_nulls=True).features)
+    path.write_text("\n".join(map(json.dumps, [*lines, {"other": {"b": 2}}])))
+    with pytest.raises(SetupError, match="line 3: it has none of the fields"):
+        read_all(DataFile([path], omits_nulls=True), schema)

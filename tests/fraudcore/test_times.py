@@ -45,6 +45,9 @@ def written(pattern, hours_ahead=0):
         ("%a %b %d %H:%M:%S UTC %Y", 0),
         ("%Y-%m-%d %H:%M GMT+0200", 2),
         ("%Y-%m-%d %H:%M UTC-5", -5),
+        ("%Y-%m-%d %H:%M CET+1", 1),
+        ("%Y-%m-%d %I:%M %p EST-0500", -5),
+        ("%y-%b-%d %H:%M", 0),
         ("%d/%m/%Y %H:%M +02:00", 2),
         ("%a %b %d %Y %H:%M:%S GMT+0200 (Central European Summer Time)", 2),
     ],
@@ -106,3 +109,11 @@ def test_a_time_that_is_ignored_or_not_needed_is_not_demanded(tmp_path):
     for file_header in ("Time", "other"):
         file = saved(tmp_path, clocks, file_header)
         assert len(read_all(file, schema, use=Use.IN_ANY_ORDER)) == 31
+
+
+@pytest.mark.parametrize("cell", ["2024-03-13 10.30", "13.03.2024 10.30.00", "13-MAR-24 10.30"])
+def test_a_clock_with_dots(tmp_path, cell):
+    assert (
+        times(saved(tmp_path, [cell] * 3))[0]
+        == datetime(2024, 3, 13, 10, 30, tzinfo=UTC).timestamp()
+    )

@@ -138,13 +138,14 @@ def test_avro_with_logical_types_references_and_a_changed_schema(registry, subje
     changed = writer({"note": "string"} | types | {"amt": "double"})
     values = [first, changed(row | {"note": "", "amt": 4.97, "card": None}), first, first[:-2]]
     values += [first + b"\0", b"\0\x7f\0\0\0" + first[5:]]
+    values += [b"\0\xff\xff\xff\xff", b"\0\0\0\0\0", b"\1 some junk that is no GUID"]
     schema = Schema(("amt", "fee", "card.age"), optional=("card.age",))
     batch = decode_with(registry, values, schema, carry=["day"])
     np.testing.assert_equal(batch.features, [[4.97, -0.5, age] for age in (3, np.nan, 3)])
     assert (batch.ids[0], reported.time(batch, 0)) == (row["id"], str(BOOKED))
     assert reported.carried(batch, 0, "day") == "2024-03-01"
     reasons = [error.reason for _, error in batch.refused]
-    assert reasons == ["bad_encoding", "bad_encoding", "unknown_schema"]
+    assert reasons == ["bad_encoding"] * 2 + ["unknown_schema"] * 4
 
     referring = {"type": "record", "name": "R", "fields": [{"name": "card", "type": "Card"}]}
     write = avro_writer(
@@ -217,6 +218,10 @@ def test_a_secured_registry_that_is_down_is_waited_out(site, registry, tmp_path,
     assert "HTTP 401" in wrong
     assert "CERTIFICATE" in site.refusal("check", *gateway.options[:2], status=1)
 
+    in_the_url = gateway.options[1].replace("//", f"//{LOGIN}@")
+    checked = site.run("check", "--schema-registry", in_the_url, *gateway.options[2:4])
+    assert LOGIN.partition(":")[2] not in checked.stdout + checked.stderr
+
     worker = site.worker(*gateway.options, "--guarantee", guarantee, "--stall-timeout", 4)
     site.produce([avro(FRAUD | {"id": "before"})])
     site.wait_until_committed()
@@ -256,7 +261,7 @@ def test_check_prints_the_feed_file_and_the_teams_topic_is_never_written_to(site
     assert worker.stop() == 0
 
     printed = site.run("check", "--feed", feed, status=2).stdout
-    feed.write_text(printed.partition("reads them:")[2])
+    feed.write_text(printed.partition("a --feed file:")[2])
     assert "records fit the model" in site.run("check", "--feed", feed).stdout
     assert "--resubmitted" in site.run("dead-letters", "--resubmit").stderr
     site.worker("--feed", feed, "--resubmitted", "--carry", "event.card.pan")
@@ -264,6 +269,20 @@ def test_check_prints_the_feed_file_and_the_teams_topic_is_never_written_to(site
     assert (alert["transaction_id"], alert["transaction_time"]) == ("t-1", 5)
     assert alert["carried"] == {"event.card.pan": "************1111"}
     assert site.ends("payments") == {0: 1}
+
+
+def test_check_names_what_a_worker_would_score_without_complaint(site, table, tmp_path):
+    (tmp_path / "feed.toml").write_text('[fields]\nid = "txRef"')
+    rows = table.assign(Amount=100 * table.Amount + 300, txnRef=1)[:100].to_dict("records")
+    events = [{"op": "c", "after": row} for row in [{"V1": 1}, *rows]] + [
+        {"op": "d", "after": None}
+    ]
+    site.create("transactions")
+    site.produce([*map(json.dumps, events), None])
+    said = site.run("check", "--feed", tmp_path / "feed.toml").stdout
+    assert "!!  1 of the 101 latest records do not fit" in said
+    assert "!!  Alerts will lack id: the latest transactions have no txRef." in said
+    assert "!!  Most values of Amount lie far" in said
 
 
 def test_unseen_categories_show_in_the_log_and_the_metrics(site, tmp_path):

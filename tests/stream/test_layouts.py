@@ -1,8 +1,10 @@
 """Records as teams' feeds lay them out. These need no broker."""
 
 import base64
+import gc
 import json
 import tomllib
+import tracemalloc
 from unittest import mock
 
 import numpy as np
@@ -57,7 +59,7 @@ def test_a_change_that_leaves_no_row_is_not_scored():
 def test_an_absent_field_is_refused_where_an_empty_one_is_not():
     for empty in (None, ""):
         assert np.isnan(decode([ROW | {"dev_01": empty}], SCHEMA).features[0, 0])
-    assert "dev_01 is absent. If this feed leaves" in refusal({"Amount": 40})
+    assert "dev_01 is absent. If the feed leaves" in refusal({"Amount": 40})
     assert np.isnan(decode([{"Amount": 40}], SCHEMA, omits_nulls=True).features[0, 0])
     assert "Amount is absent" in refusal({"dev_01": 1}, omits_nulls=True)
 
@@ -94,8 +96,49 @@ def test_names_that_differ_by_more_than_their_spelling_are_kept_apart():
     ],
 )
 def test_the_feed_file_that_a_dead_letter_gives_reads_the_record(record):
-    feed = tomllib.loads(refusal(record).partition("reads it: ")[2])
+    feed = tomllib.loads(refusal(record).partition("--feed file: ")[2])
     assert decode([record], SCHEMA, **feed).features.tolist() == [[3.1, 40]]
+
+
+@pytest.mark.parametrize(
+    ("record", "advice"),
+    [
+        ({"dev_01": 1, "ammount": 1}, "If it is ammount, give that path"),
+        ({"dev_1": 1, "Amount": 1}, "If it is dev_1, give that path"),
+        ({"dev_01": 1, "fee": {"amount": 1}, "sum": {"amount": 2}}, "fee.amount or sum.amount"),
+        ({"a": {"dev_01": 1, "amount": {"value": 1}}}, "Amount may be a.amount.value"),
+        (ROW | {"Amount": "12,5"}, "with its key `decimal`"),
+    ],
+)
+def test_a_cause_names_the_likely_mend(record, advice):
+    assert advice in refusal(record)
+
+
+@pytest.mark.parametrize("record", [{"a": {"Amount": 1}, "card": {"id": 1}}, {"card": ROW}])
+def test_a_cards_id_is_never_offered_as_the_transactions(record):
+    assert "card.id" not in refusal(record)
+
+
+def test_a_cloud_events_own_id_can_be_the_transactions():
+    assert decode([EVENT | {"data": ROW}], SCHEMA, fields={"id": "ce_id"}).ids == ["e"]
+
+
+def test_a_small_record_cannot_take_much_memory():
+    decimal = {"name": "org.apache.kafka.connect.data.Decimal", "field": "Amount"}
+    schema = {"type": "struct", "fields": [decimal | {"parameters": {"scale": str(-(10**15))}}]}
+    records = [
+        {"schema": schema, "payload": ROW | {"Amount": "AQ=="}},
+        {"k" * 20_000: [0] * 20_000},
+    ]
+    records += [ROW | {f"{number}{'k' * 20_000}": 0} for number in range(200)]
+    values = [json.dumps(record).encode() for record in records]
+    tracemalloc.start()
+    assert len(decode(values, SCHEMA).refused) == 2
+    gc.collect()
+    kept_bytes, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept_bytes < 1_000_000
+    assert peak_bytes < 20_000_000
 
 
 def test_advice_does_not_repeat_a_card_number_that_is_a_key():
@@ -107,7 +150,7 @@ def test_advice_does_not_repeat_a_card_number_that_is_a_key():
     [
         ("topics = 'a'", "topics is no key"),
         ("[fields]\na = b.c", "line 2.*not in quotes"),
-        ("[fields]\nomits_nulls = true", "omits_nulls needs a path"),
+        ("[fields]\nomits_nulls = true", "omits_nulls has to go above"),
         ("[fields]\na = { path = 'b', scale = 0 }", "fields.a.scale"),
         ("topic = 'a b'", "topic"),
     ],

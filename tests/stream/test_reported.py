@@ -1,15 +1,20 @@
 """What an alert shows of its transaction, and what a worker says of values that tell it nothing."""
 
 import json
+from decimal import Decimal
 
 import numpy as np
+import orjson
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.times import TimeStyle
 from models.bundle import load
 from stream import reported
+from stream.decode.decoder import Decoder
 from stream.ops.gaps import GapWatch
 from tests.support.processes import run
 from tests.support.records import decode
@@ -84,17 +89,53 @@ def test_score_says_when_numbers_are_on_another_scale(table, scored, tmp_path):
 
 def test_a_worker_counts_gaps_and_warns_while_they_are_far_above_training(folder, caplog):
     model = load(str(folder / "m"))
-    watch = GapWatch(model, carry=["card.id"])
+    watch = GapWatch(model)
+    wanted = Decoder(model.schema, carry=["card.id"]).wanted
     usual = json.loads(pd.read_csv(folder / "past.csv").to_json(orient="records"))
 
     def note(rows):
-        watch.note(decode(rows, model.schema, carry=["card.id"]), model)
+        watch.note(decode(rows, model.schema, carry=["card.id"]), model, wanted)
         return [gap.feature for gap in watch.far_above_training]
 
     assert note(usual) == []
-    assert caplog.messages == ["--carry card.id: the latest transactions have no such field."]
+    assert caplog.messages == ["Alerts will lack card.id: the latest transactions have no card.id."]
     assert note([row | {"shop": "new"} for row in usual]) == ["shop"]
     assert "shop is a category that the model has not seen" in caplog.messages[-1]
     assert [note(usual) for _ in range(10)][-1] == []
     empties = sum(row["age"] is None for row in usual)
     assert watch.totals == {("shop", "unseen"): 600, ("age", "empty"): 12 * empties}
+
+
+def test_a_worker_says_when_numbers_are_on_another_scale(table, caplog):
+    model = load("shipped:forest")
+    wanted = Decoder(model.schema).wanted
+    for rows, warnings in ((table, 0), (table.assign(Amount=100 * table.Amount + 300), 1)):
+        GapWatch(model).note(decode(rows[:300].to_dict("records"), model.schema), model, wanted)
+        assert caplog.text.count("values of Amount lie far") == warnings
+
+
+def test_no_value_that_is_only_reported_costs_the_alert():
+    schema = Schema(("a",), time="t", time_style=TimeStyle(order="dmy"))
+    batch = decode([{"a": 1, "t": "17/03/2024 10:00 +2500", "Amount": CARD}], schema, carry=["x"])
+    batch.fields["x"][0] = Decimal("1e9000")
+    assert reported.time(batch, 0) == "17/03/2024 10:00 +2500"
+    assert (reported.amount(batch, 0), reported.carried(batch, 0, "x")) == (None, None)
+
+
+DATE_PIECES = "2024 03 1 31 99 0 - / . : T Z + +02 GMT CET PM Mar Fri ( ) e \ud800 ٣"
+odd_values = (
+    st.lists(st.sampled_from([" ", *DATE_PIECES.split()]), max_size=14).map("".join)
+    | st.floats()
+    | st.integers()
+    | st.sampled_from([None, True, [], {"a": 1}, 10**400])
+)
+STYLES = [TimeStyle(), TimeStyle(order="dmy"), TimeStyle(unit="days"), TimeStyle("%Y%m%d%z")]
+
+
+@settings(max_examples=300)
+@given(odd_values, st.sampled_from(STYLES))
+def test_whatever_a_reported_field_holds_can_be_written(value, style):
+    schema = Schema(("a",), time="t", amount="t", time_style=style)
+    batch = decode([{"a": 1, "t": value}], schema, carry=["t"])
+    shown = [reported.time(batch, 0), reported.amount(batch, 0), reported.carried(batch, 0, "t")]
+    assert orjson.loads(orjson.dumps(shown)) == shown

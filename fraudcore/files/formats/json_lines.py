@@ -1,10 +1,11 @@
-"""JSON Lines: one object a line. It is parsed as a record is, and a nested value has a path."""
+"""JSON Lines: one object a line. It is opened as a record is, and a nested value has a path."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from fraudcore.contract.json_text import parse_json
+from fraudcore.contract.envelopes import Envelopes
+from fraudcore.contract.names import loosen
 from fraudcore.contract.paths import flatten
 from fraudcore.contract.values import NoValue
 from fraudcore.errors import BadRecordError, SetupError
@@ -18,7 +19,8 @@ _Block = dict[int, dict[str, Any]]
 
 
 def read_json_lines(path: Path, text: IO[str], *, omits_nulls: bool) -> Cells:
-    names = _names(_blocks(path, text), omits_nulls)
+    objects = _Objects(path)
+    names = _names(objects.blocks(text), omits_nulls)
     text.seek(0)
     absent = None if omits_nulls else NoValue.ABSENT
 
@@ -26,11 +28,65 @@ def read_json_lines(path: Path, text: IO[str], *, omits_nulls: bool) -> Cells:
         return [row[name] if name in row else _beneath(row, name, absent) for row in block.values()]
 
     def chunks(request: Request) -> Iterator[Chunk]:
-        for block in _blocks(path, text):
+        for block in objects.blocks(text):
+            wanted = [names[place] for place in request.places]
+            if omits_nulls and len(wanted) > 1:
+                _refuse_other_layouts(path, block, wanted)
             columns = {place: column(block, names[place]) for place in request.places}
             yield Chunk(columns, list(block))
 
     return Cells(path, names, chunks)
+
+
+class _Objects:
+    """Flattens each line. A name keeps the spelling that it first had."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._envelopes = Envelopes()
+        self._spellings: dict[str, str] = {}
+        """By the loose form of each."""
+        self._own_columns: set[str] = set()
+
+    def blocks(self, text: IO[str]) -> Iterator[_Block]:
+        lines = Lines(self._path, text)
+        while taken := lines.take(BLOCK_CHARACTERS):
+            numbered = zip(taken.numbers, taken.lines, strict=True)
+            if block := {
+                number: self._row(number, line) for number, line in numbered if line.strip()
+            }:
+                yield block
+
+    def _row(self, number: int, line: str) -> dict[str, Any]:
+        try:
+            row = flatten(self._envelopes.open_json(line.encode()))
+        except BadRecordError as error:
+            raise SetupError(f"{self._path}, line {number}: {error}") from None
+        if row.keys() <= self._own_columns:
+            return row
+        return {self._column_for(name, row): value for name, value in row.items()}
+
+    def _column_for(self, name: str, row: dict[str, Any]) -> str:
+        """Two spellings in one row are two columns."""
+        if name in self._own_columns:
+            return name
+        first = self._spellings.get(loosen(name))
+        if first is not None and first not in row:
+            return first
+        if len(self._own_columns) <= MOST_COLUMNS:
+            self._spellings.setdefault(loosen(name), name)
+            self._own_columns.add(name)
+        return name
+
+
+def _refuse_other_layouts(path: Path, block: _Block, wanted: list[str]) -> None:
+    """A line with none of the fields is laid out otherwise, and is not just empty."""
+    paths = {*wanted, *(parent for name in wanted for parent in _parents(name))}
+    for line, row in block.items():
+        if paths.isdisjoint(row):
+            raise SetupError(
+                f"{path}, line {line}: it has none of the fields, such as {wanted[0]}."
+            )
 
 
 def _names(blocks: Iterator[_Block], omits_nulls: bool) -> list[str]:
@@ -54,21 +110,3 @@ def _beneath(row: dict[str, Any], name: str, absent: NoValue | None) -> NoValue 
 
 def _parents(name: str) -> list[str]:
     return [name[:place] for place, character in enumerate(name) if character == "."]
-
-
-def _blocks(path: Path, text: IO[str]) -> Iterator[_Block]:
-    lines = Lines(path, text)
-    while taken := lines.take(BLOCK_CHARACTERS):
-        numbered = zip(taken.numbers, taken.lines, strict=True)
-        if block := {number: _row(path, number, line) for number, line in numbered if line.strip()}:
-            yield block
-
-
-def _row(path: Path, line: int, text: str) -> dict[str, Any]:
-    try:
-        document = parse_json(text)
-    except BadRecordError as error:
-        raise SetupError(f"{path}, line {line}: {error}") from None
-    if not isinstance(document, dict):
-        raise SetupError(f"{path}, line {line}: it is JSON, but not an object.")
-    return flatten(document)

@@ -88,7 +88,8 @@ def _read(file: DataFile, path: Path, raw: IO[bytes], landmarks: Landmarks) -> C
     for signature, what in _NOT_READ.items():
         if re.match(signature, start, re.IGNORECASE):
             raise SetupError(f"{path} is {what}.")
-    if re.match(r'\{\s*"', start):
+    # A line above the objects is then refused as broken JSON, and is not taken for a header.
+    if re.match(r'(.*\n){0,3}\{ *"[^"\n]+" *:', start):
         return read_json_lines(path, text, omits_nulls=file.omits_nulls)
     return read_delimited(path, text, landmarks)
 

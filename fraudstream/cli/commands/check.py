@@ -1,11 +1,10 @@
 import signal
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.cluster import USUAL_RECORD_LIMIT, Cluster
-from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
 from fraudstream.cli.options import (
@@ -15,10 +14,6 @@ from fraudstream.cli.options import (
     ModelOption,
     with_kafka,
 )
-
-if TYPE_CHECKING:
-    from fraudcore.contract.feed_file import FeedFile
-    from stream.decode.decoder import Decoder
 
 _GIVE_UP_AFTER_S = 20
 _DAY_MS = 86_400_000
@@ -35,6 +30,7 @@ def check(
     guarantee: GuaranteeOption = "at-least-once",
 ) -> None:
     """Say whether a worker will run with this cluster, these credentials and these topics."""
+    from fraudstream.cli.record_check import check_records
     from models.bundle import load
     from stream.decode.decoders import Decoders
 
@@ -58,7 +54,7 @@ def check(
             for risk in _risks(cluster, topic):
                 print(f"!!  topic {topic} {risk}")
     _check_group(cluster, group or kafka.topics.workers_group, guarantee)
-    _check_records(cluster, decoders.make(loaded.schema), feed)
+    check_records(cluster, loaded, decoders.make(loaded.schema), feed)
 
 
 def _check_topics(cluster: Cluster) -> None:
@@ -100,26 +96,6 @@ def _check_group(cluster: Cluster, group: str, guarantee: str) -> None:
     with closing(open_group_consumer(cluster, group)) as consumer:
         GUARANTEES[guarantee](cluster.kafka, consumer, group, USUAL_RECORD_LIMIT).close()
     print(f"ok  may use group {group}, {guarantee}")
-
-
-def _check_records(cluster: Cluster, decoder: "Decoder", feed: "FeedFile") -> None:
-    # It takes two offsets, since the last of a transactional partition is a marker.
-    with Reader(cluster, cluster.kafka.topics.transactions, Start(last=2)) as reader:
-        sample = [record for records in reader.backlog() for record in records]
-    if not sample:
-        print("--  no records yet")
-        return
-    refused = decoder.decode(sample).refused
-    if not refused:
-        print(f"ok  the {len(sample)} latest records fit the model")
-        return
-    record, cause = refused[0]
-    misfits = f"{len(refused)} of the {len(sample)} latest records do not fit the model"
-    if paths := decoder.paths_that_would_read(record):
-        print("--  if these are the right paths, this --feed file reads them:\n")
-        print(feed.with_paths(paths).as_toml())
-        raise SetupError(f"{misfits}: their fields are under other paths.")
-    raise SetupError(f"{misfits}: {cause} Check --model, --feed and --topic-prefix.")
 
 
 def _give_up(*_: object) -> NoReturn:

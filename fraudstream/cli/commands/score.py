@@ -1,4 +1,3 @@
-import io
 import shutil
 import sys
 
@@ -14,6 +13,5 @@ def score(data: DataArgument, describe: Describe, model: ModelOption = DEFAULT_M
     from models.bundle import load
 
     # The result is held back until the last line is read, so that a bad file prints none of it.
-    spooled = spool(scores_as_csv(describe(data), load(model)))
-    with io.TextIOWrapper(spooled, encoding="utf-8", newline="") as result:
-        shutil.copyfileobj(result, sys.stdout)
+    with spool(scores_as_csv(describe(data), load(model))) as result:
+        shutil.copyfileobj(result, sys.stdout.buffer)

@@ -7,7 +7,7 @@ from typing import Any
 
 import fastavro
 
-from stream.decode.connect_types import (
+from fraudcore.contract.connect_types import (
     Convert,
     array_converter,
     logical_converter,

@@ -1,5 +1,6 @@
 """Fetches schemas, through Confluent's client."""
 
+import logging
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,12 +16,21 @@ from stream.decode.framing import BY_ID
 
 _DEFAULTS = {"timeout": 5, "max.retries": 0}
 _NUMBERS = ("timeout", "max.retries", "retries.wait.ms", "retries.max.wait.ms")
-_UNKNOWN_SCHEMA = 40403
 _NOT_ALLOWED = (401, 403)
+_NOT_FOUND = 404
+_LARGEST_ID = 2**31 - 1
+
+# These would log each request with its whole URL, which may hold a login.
+for _library in ("httpx", "httpx2"):
+    logging.getLogger(_library).setLevel(logging.WARNING)
 
 
 class UnknownSchemaError(Exception):
     """The registry has answered, and says that it has no such schema."""
+
+
+class _NotFoundError(RegistryError):
+    """Either the registry or something in front of it has answered with HTTP 404."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,25 @@ class Client:
             ) from None
 
     def fetch(self, prefix: bytes) -> Schema:
+        if prefix[0] == BY_ID and int(schema_name(prefix)) > _LARGEST_ID:
+            raise UnknownSchemaError
+        try:
+            return self._fetch(prefix)
+        except _NotFoundError:
+            # A proxy says that too, while the registry behind it is down. So the answer counts
+            # only if it comes again once the registry has been seen to be up.
+            self.check()
+        try:
+            return self._fetch(prefix)
+        except _NotFoundError:
+            raise UnknownSchemaError from None
+
+    def check(self) -> None:
+        """Raises RegistryError unless it answers as a registry, and takes our login."""
+        with self._asking():
+            self._client.get_schema_types()
+
+    def _fetch(self, prefix: bytes) -> Schema:
         name = schema_name(prefix)
         with self._asking():
             if prefix[0] == BY_ID:
@@ -64,11 +93,6 @@ class Client:
             references: dict[str, str] = {}
             self._add_references(found, references)
         return Schema(found.schema_type or "AVRO", found.schema_str or "", references)
-
-    def check(self) -> None:
-        """Raises RegistryError unless it answers as a registry, and takes our login."""
-        with self._asking():
-            self._client.get_schema_types()
 
     def _add_references(self, schema: Any, references: dict[str, str]) -> None:
         for reference in schema.references or ():
@@ -83,16 +107,17 @@ class Client:
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
-        """Only the registry's own word for an unknown schema is believed. A proxy may say 404."""
         try:
             yield
         except SchemaRegistryError as error:
-            if error.error_code == _UNKNOWN_SCHEMA:
-                raise UnknownSchemaError from None
-            trouble = f"answers with HTTP {error.http_status_code}"
-            if error.http_status_code in _NOT_ALLOWED:
+            status = error.http_status_code
+            trouble = f"Schema Registry at {self.address} answers with HTTP {status}"
+            if status == _NOT_FOUND:
+                mend = "its URL may need a path, such as Apicurio's /apis/ccompat/v6"
+                raise _NotFoundError(f"{trouble}: {mend}.") from None
+            if status in _NOT_ALLOWED:
                 trouble += ": check schema.registry.basic.auth.user.info, and the user's rights"
-            raise RegistryError(f"Schema Registry at {self.address} {trouble}.") from None
+            raise RegistryError(f"{trouble}.") from None
         except Exception as error:  # These come from the network, TLS, a login or a stray reply.
             cause = self._describe(error)
             raise RegistryError(f"Cannot use Schema Registry at {self.address}: {cause}.") from None

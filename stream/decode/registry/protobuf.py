@@ -14,7 +14,7 @@ from google.protobuf import json_format, message_factory
 from google.protobuf.descriptor import Descriptor, FieldDescriptor, FileDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
-from stream.decode.connect_types import Convert, unscaled_decimal
+from fraudcore.contract.connect_types import Convert, unscaled_decimal
 from stream.decode.registry.client import Schema
 from stream.decode.registry.proto_files import load_file
 

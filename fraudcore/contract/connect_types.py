@@ -9,7 +9,6 @@ from typing import Any
 
 import orjson
 
-from fraudcore.contract.paths import DEEPEST
 from fraudcore.errors import BadRecordError
 
 Convert = Callable[[Any], Any]
@@ -18,6 +17,8 @@ _DECIMAL = "org.apache.kafka.connect.data.Decimal"
 _VARIABLE_DECIMAL = "io.debezium.data.VariableScaleDecimal"
 _DATES = ("org.apache.kafka.connect.data.Date", "io.debezium.time.Date")
 _LONGEST_DECIMAL_BYTES = 100
+_LARGEST_SCALE = 300
+_DEEPEST = 16
 _UNFIT = (TypeError, ValueError, KeyError, AttributeError, ArithmeticError, RecursionError)
 
 
@@ -52,7 +53,7 @@ def unscaled_decimal(digits: Any, scale: int) -> Any:
         digits = base64.b64decode(digits, validate=True)
     if not isinstance(digits, bytes):
         return digits
-    if len(digits) > _LONGEST_DECIMAL_BYTES:
+    if len(digits) > _LONGEST_DECIMAL_BYTES or abs(scale) > _LARGEST_SCALE:
         raise ValueError("the decimal is too long")
     return Decimal(f"{int.from_bytes(digits, 'big', signed=True)}e{-scale}")
 
@@ -77,7 +78,7 @@ def array_converter(convert: Convert | None) -> Convert | None:
 
 
 def _converter(schema: Any, depth: int) -> Convert | None:
-    if not isinstance(schema, dict) or depth > DEEPEST:
+    if not isinstance(schema, dict) or depth > _DEEPEST:
         return None
     if schema.get("name") == _DECIMAL:
         return partial(unscaled_decimal, scale=int(schema["parameters"]["scale"]))

@@ -5,9 +5,9 @@ from typing import Any
 
 import orjson
 
-from fraudcore.contract.json_text import parse_json, parse_leniently
+from fraudcore.contract.connect_types import ConnectSchema
+from fraudcore.contract.json_text import parse_json
 from fraudcore.errors import BadRecordError
-from stream.decode.connect_types import ConnectSchema
 
 _MOST_LAYERS = 8
 
@@ -27,17 +27,15 @@ class Envelopes:
                 payload = None
             if type(payload) is dict:
                 return self.unwrap(self._connect.apply(payload), layers=1)
-        try:
-            document = orjson.loads(content)
-        except orjson.JSONDecodeError:
-            document = parse_leniently(content)
-        return self.unwrap(document)
+        return self.unwrap(parse_json(content))
 
     def unwrap(self, document: Any, layers: int = 0) -> dict[str, Any]:
         """An object is an envelope only if it has every mark of one.
 
         Documents.open_all looks for the first mark of each, so a new kind has to be added there.
         """
+        if layers > _MOST_LAYERS:
+            raise BadRecordError("not_object", f"The value has over {_MOST_LAYERS} envelopes.")
         if type(document) is not dict:
             inside = _parse_again(document)
         elif "payload" in document and _is_from_connect(document):
@@ -45,11 +43,12 @@ class Envelopes:
         elif "op" in document and _is_change_event(document):
             inside = _row_after_change(document)
         elif "specversion" in document and ("data" in document or "data_base64" in document):
-            inside = _event_data(document)
+            row = self.unwrap(_event_data(document), layers + 1)
+            row.setdefault("ce_id", document.get("id"))
+            row.setdefault("ce_time", document.get("time"))
+            return row
         else:
             return document
-        if layers == _MOST_LAYERS:
-            raise BadRecordError("not_object", f"The value has over {_MOST_LAYERS} envelopes.")
         return self.unwrap(inside, layers + 1)
 
     def _connect_payload(self, envelope: dict[str, Any]) -> Any:

@@ -1,0 +1,75 @@
+"""The last step of `check`: tries the model on the topic's latest records."""
+
+import math
+from collections import defaultdict
+
+from fraudcore.contract.feed_file import FeedFile
+from fraudcore.contract.messages import Record
+from fraudcore.errors import SetupError
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.reader import Reader, Start
+from fraudstream.cli.terminal import plain
+from models.drift import Likeness
+from models.model import Model
+from stream.decode.batch import Refusal
+from stream.decode.decoder import Decoder
+from stream.ops.absent_fields import unreported_fields
+
+_SAMPLE_RECORDS = 240
+# A partition's last two records have to fit. An older one may be from before a producer's mend.
+_LATEST_THAT_DECIDE = 2
+_NO_TRANSACTION = ("deletion", "tombstone")
+
+
+def check_records(cluster: Cluster, model: Model, decoder: Decoder, feed: FeedFile) -> None:
+    batch = decoder.decode(_latest_records(cluster))
+    refused = [
+        (record, error) for record, error in batch.refused if error.reason not in _NO_TRANSACTION
+    ]
+    transactions = [*batch.records, *(record for record, _ in refused)]
+    if not transactions:
+        print("--  no records yet")
+        return
+    misfits = f"{len(refused)} of the {len(transactions)} latest records do not fit the model"
+    if decisive := _among_the_very_latest(refused, transactions):
+        raise SetupError(f"{misfits}: {_explain(decisive[0], decoder, feed)}")
+    if refused:
+        _, cause = refused[0]
+        print(f"!!  {misfits}, though the very latest do: {plain(str(cause))}")
+    else:
+        print(f"ok  the {len(transactions)} latest records fit the model")
+    likeness = Likeness(model)
+    likeness.add(batch.features)
+    for warning in (*unreported_fields(batch, decoder.wanted), *likeness.warnings()):
+        print(f"!!  {warning}")
+
+
+def _latest_records(cluster: Cluster) -> list[Record]:
+    topic = cluster.kafka.topics.transactions
+    partitions = max(1, len(cluster.partitions(topic)))
+    # It takes two offsets at least, since the last of a transactional partition is a marker.
+    start = Start(last=max(2, math.ceil(_SAMPLE_RECORDS / partitions)))
+    with Reader(cluster, topic, start) as reader:
+        return [record for records in reader.backlog() for record in records]
+
+
+def _among_the_very_latest(refused: list[Refusal], transactions: list[Record]) -> list[Refusal]:
+    offsets = defaultdict(list)
+    for record in sorted(transactions, key=lambda record: record.offset()):
+        offsets[record.partition()].append(record.offset())
+    return [
+        (record, error)
+        for record, error in refused
+        if record.offset() in offsets[record.partition()][-_LATEST_THAT_DECIDE:]
+    ]
+
+
+def _explain(refusal: Refusal, decoder: Decoder, feed: FeedFile) -> str:
+    """Prints a feed file if one would help, and returns the rest of the error's message."""
+    record, cause = refusal
+    advice = decoder.causes.advice(record)
+    if not advice.paths:
+        return f"{cause} Check --model, --feed and --topic-prefix."
+    print("--  if these paths are right, save them as a --feed file:\n")
+    print(feed.with_paths(advice.paths).as_toml())
+    return f"their fields are under other paths. {advice.about_the_unplaced()}"
