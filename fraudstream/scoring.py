@@ -3,10 +3,12 @@
 import logging
 import re
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import orjson
+from numpy.typing import NDArray
 
-from fraudcore.contract.json_text import each_as_json
 from fraudcore.contract.rows import Rows
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
@@ -38,10 +40,16 @@ def _score_rows(model: Model, rows: Rows) -> bytes:
     if len(unscored) > 0:
         raise SetupError(f"The model's score for row {unscored[0]} is not finite.")
     alerts = model.alerts(scores).astype(int)
-    columns = [each_as_json(rows.numbers), each_as_json(scores), each_as_json(alerts)]
+    columns = [_as_cells(rows.numbers), _as_cells(scores), _as_cells(alerts)]
     if rows.ids is not None:
         columns.append([_as_cell(id_).encode() for id_ in rows.ids])
     return b"\n".join(map(b",".join, zip(*columns, strict=True))) + b"\n"
+
+
+def _as_cells(numbers: NDArray[Any]) -> list[bytes]:
+    """orjson writes them all in one call, with every digit, several times faster than Python."""
+    array = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
+    return array[1:-1].split(b",")
 
 
 def _as_cell(text: str) -> str:

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import orjson
 
 from fraudcore.contract.arrays import Floats
-from fraudcore.contract.json_text import each_as_json
 from fraudcore.contract.messages import ID_FIELD, ROW_FIELD, SYNTHETIC_FIELD, Label
 from fraudcore.contract.rows import Rows
 from fraudcore.contract.schema import Schema
@@ -98,14 +98,28 @@ def _add_model_columns(
 
 
 def _tails(columns: dict[str, Column], head: bytes) -> list[bytes]:
-    """Returns each row as JSON, less `head`. Values are written a whole column at a time."""
-    values = [
-        each_as_json(column) if isinstance(column, np.ndarray) else map(orjson.dumps, column)
-        for column in columns.values()
-    ]
-    keys = [orjson.dumps(name).replace(b"%", b"%%") for name in columns]
-    template = b"{" + b",".join(key + b":%b" for key in keys) + b"}"
-    return [(template % row)[len(head) :] for row in zip(*values, strict=True)]
+    """Returns each row as JSON, less `head`."""
+    numbers = {name: column for name, column in columns.items() if isinstance(column, np.ndarray)}
+    others = {name: column for name, column in columns.items() if name not in numbers}
+    keys = [orjson.dumps(name).replace(b"%", b"%%") for name in others]
+    template = b"{" + b",".join(key + b":%b" for key in keys) + b"%b}"
+    values = [map(orjson.dumps, column) for column in others.values()]
+    members = _as_members(numbers) if numbers else repeat(b"")
+    return [(template % row)[len(head) :] for row in zip(*values, members, strict=False)]
+
+
+def _as_members(numbers: dict[str, Floats]) -> list[bytes]:
+    """Returns `,"a":1.5,"b":null` for each row, without making an object for each number.
+
+    All the numbers are written as one array, and each of its commas then makes way for a key.
+    """
+    matrix = np.column_stack(list(numbers.values()))
+    array = orjson.dumps(matrix.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
+    template = b"%b" + array[1:-1].replace(b",", b"%b")
+    first_key, *other_keys = (b",%b:" % orjson.dumps(name) for name in numbers)
+    keys_of_a_row = (b"\n" + first_key, *other_keys)
+    lines = template % (keys_of_a_row * len(matrix))
+    return lines.split(b"\n")[1:]
 
 
 def _frauds(rows: Rows, times: list[Any]) -> list[Fraud]:

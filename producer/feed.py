@@ -6,7 +6,6 @@ So a bad line stops a replay before it has sent anything, and memory does not gr
 import math
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 import numpy as np
@@ -111,10 +110,4 @@ def _read(data: DataFile, schema: Schema, carry: Sequence[str], use: Use) -> Ite
     # The import is here because pandas is slow to load, and the synthetic feed does without it.
     from fraudcore.files.rows import read_chunks
 
-    chunks = read_chunks(data, schema, carry, use=use)
-    # pandas lets other threads run, so the next chunk is read while this one is being encoded.
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, chunks, None)
-        while (rows := coming.result()) is not None:
-            coming = thread.submit(next, chunks, None)
-            yield rows
+    return read_chunks(data, schema, carry, use=use)

@@ -1,11 +1,9 @@
-"""Parses the JSON of a record or of a line, and writes numbers as JSON."""
+"""Parses the JSON of a record or of a line."""
 
 import json
 from typing import Any
 
-import numpy as np
 import orjson
-from numpy.typing import NDArray
 
 from fraudcore.errors import BadRecordError
 
@@ -15,12 +13,6 @@ def parse_json(content: bytes | str) -> Any:
         return orjson.loads(content)
     except orjson.JSONDecodeError:
         return _parse_leniently(content)
-
-
-def each_as_json(numbers: NDArray[Any]) -> list[bytes]:
-    """Writes all of them in one call, row after row, with every digit. A NaN becomes null."""
-    array = orjson.dumps(np.ravel(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
-    return array[1:-1].split(b",")
 
 
 def _parse_leniently(content: bytes | str) -> Any:

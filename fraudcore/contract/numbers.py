@@ -61,6 +61,8 @@ class Notation:
             return values
         with suppress(TypeError, ValueError):
             return self._read_as_json(values)
+        if set(map(type, values)) == {float}:
+            return np.array(values)
         return np.fromiter(map(self.read, values), np.float64, len(values))
 
     def read(self, value: Any) -> float:

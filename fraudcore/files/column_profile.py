@@ -42,13 +42,14 @@ class ColumnProfile:
         self._largest = 0.0
         self._has_nesting = False
         self._texts: Counter[str] = Counter()
-        """Counting stops at a limit, since a column that passes it is hardly one of categories."""
+        """Counting stops for a column of quantities, and at a limit for any other."""
         self._counts_up_from: float | None = None
 
     @property
     def needs_text(self) -> bool:
         """Whether it still matters how its numbers are written."""
-        return len(self._texts) < _MOST_COUNTED_VALUES or not self._is_mostly_numbers
+        is_quantity = len(self._texts) > MOST_TEXT_VALUES and self._is_mostly_numbers
+        return self._is_declared_category or not is_quantity
 
     def add(self, values: Column) -> None:
         if isinstance(values, np.ndarray):
@@ -74,7 +75,11 @@ class ColumnProfile:
     @property
     def is_flag(self) -> bool:
         answers = (read_flag(text) for text in self._texts if self._meanings.of(text))
-        return self.is_numeric and all(answer is not None for answer in answers)
+        return (
+            self.is_numeric
+            and len(self._texts) <= MOST_TEXT_VALUES
+            and all(answer is not None for answer in answers)
+        )
 
     @property
     def is_always_empty(self) -> bool:
@@ -84,7 +89,7 @@ class ColumnProfile:
     def is_sometimes_empty(self) -> bool:
         if self.is_numeric:
             return self._empties > 0
-        if len(self._texts) >= _MOST_COUNTED_VALUES and self._empties:
+        if self._texts.total() < self.rows and self._empties:
             return True
         return not all(map(self._meanings.of, self._texts))
 
