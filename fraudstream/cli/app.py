@@ -1,5 +1,6 @@
 """The entry point: lists the commands, and turns errors into one line and an exit status."""
 
+import gc
 import logging
 import re
 import signal
@@ -33,6 +34,7 @@ from fraudstream.cli.extras import extra_that_provides, install_command
 from fraudstream.cli.interrupt import on_stop_signals
 from fraudstream.cli.terminal import plain, set_up_logging
 
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 # These options share a name with one of a worker's, but not its meaning. A variable that was set
 # for workers must not reach them, so they read only FRAUDSTREAM_<COMMAND>_<OPTION>.
 _OPTIONS_WITH_THEIR_OWN_MEANING = {
@@ -73,6 +75,8 @@ def build() -> Any:
 
 
 def main() -> NoReturn:
+    # Loading libraries makes many objects and no garbage, so frequent collections only cost time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     set_up_logging()
     on_stop_signals(signal.default_int_handler)
     arguments = sys.argv[1:] or ["--help"]

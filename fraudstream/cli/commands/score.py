@@ -1,3 +1,4 @@
+import gc
 import shutil
 import sys
 
@@ -12,6 +13,7 @@ def score(data: DataArgument, describe: Describe, model: ModelOption = DEFAULT_M
     from fraudstream.scoring import scores_as_csv
     from models.bundle import load
 
+    gc.freeze()  # Python would search all of pandas for garbage as it exits.
     # The result is held back until the last line is read, so that a bad file prints none of it.
     with spool(scores_as_csv(describe(data), load(model))) as result:
         shutil.copyfileobj(result, sys.stdout.buffer)
