@@ -1,13 +1,20 @@
-"""A worker's CPU time for each shape of feed, against that for the clean, flat record."""
+"""A worker's CPU time for each shape of feed, against that for the clean, flat record.
 
+Two runs differ by more than most shapes do. So a worker on the shape and one on the clean records
+run at once, on one core, where they meet the same noise.
+"""
+
+import os
 import secrets
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
+from operator import call
 from pathlib import Path
 
 import numpy as np
@@ -38,8 +45,7 @@ class _Backlog:
     cluster: Cluster
     size: int
     options: list[str]
-    parsing_us: float
-    """The time that orjson alone takes for one record."""
+    sample: list[bytes]
 
 
 def compare_shapes(
@@ -50,28 +56,27 @@ def compare_shapes(
     with ExitStack() as stack:
         registry_url = stack.enter_context(running_registry())
         by_name = shapes(rows[0], registry_url)
+        names = turns([name for name in by_name if name not in (CLEAN, WIDE_CLEAN)])
         backlogs = {}
-        for name in dict.fromkeys(turns(list(by_name))):
+        for name in dict.fromkeys([CLEAN, WIDE_CLEAN, *names]):
             shape = by_name[name]
             its_rows = wide_rows if shape.is_wide else rows
             topics = scratch_topics(kafka, "shapes", len(its_rows) * _MOST_RECORD_BYTES)
             options = _worker_options(shape, folder, registry_url)
             backlogs[name] = _fill(stack.enter_context(topics), its_rows, shape, options)
+        for name in names:
+            clean = backlogs[WIDE_CLEAN if by_name[name].is_wide else CLEAN]
+            yield name, _compare(backlogs[name], clean, by_name[name])
 
-        # Each shape is held to the clean record's run of the same round.
-        clean_us = 0.0
-        clean_alerts = 0
-        for name in turns(list(backlogs)):
-            cpu_us, alerts = _drain(backlogs[name])
-            if name in (CLEAN, WIDE_CLEAN):
-                clean_us, clean_alerts = cpu_us, alerts
-            if alerts != clean_alerts:
-                sys.exit(f"{name} raised {alerts} alerts, and the clean records {clean_alerts}.")
-            extra_us = 0.0
-            if by_name[name].has_extra_bytes:
-                extra_us = max(0, backlogs[name].parsing_us - backlogs[CLEAN].parsing_us)
-            ratio = (cpu_us - extra_us) / clean_us
-            yield name, {"cpu_us": cpu_us, "extra_parsing_us": extra_us, "times_clean": ratio}
+
+def _compare(backlog: _Backlog, clean: _Backlog, shape: Shape) -> dict[str, float]:
+    with ExitStack() as stack, ThreadPoolExecutor(2) as threads:
+        drains = [_start_drain(one, stack) for one in (backlog, clean)]
+        (cpu_us, alerts), (clean_us, clean_alerts) = threads.map(call, drains)
+    if alerts != clean_alerts:
+        sys.exit(f"A shape raised {alerts} alerts, and the clean records {clean_alerts}.")
+    extra_us = _extra_parsing_us(backlog.sample, clean.sample) if shape.has_extra_bytes else 0
+    return {"times_clean": cpu_us / clean_us, "less_parsing": (cpu_us - extra_us) / clean_us}
 
 
 def _rows_of(feed: Feed) -> Iterator[Row]:
@@ -110,9 +115,14 @@ def _fill(cluster: Cluster, rows: list[Row], shape: Shape, options: list[str]) -
     for row, value in zip(rows, values, strict=True):
         producer.produce(cluster.kafka.topics.transactions, value, row["id"])
     producer.flush()
-    is_json = not shape.needs_registry and not values[0].startswith(b"\0")
-    parsing_us = min(_parsing_us(values[:_PARSED_FOR_TIMING]) for _ in range(9)) if is_json else 0
-    return _Backlog(cluster, len(rows), options, parsing_us)
+    return _Backlog(cluster, len(rows), options, values[:_PARSED_FOR_TIMING])
+
+
+def _extra_parsing_us(values: list[bytes], clean_values: list[bytes]) -> float:
+    """How much longer orjson alone takes over one of these than over a clean record."""
+    turns = [(_parsing_us(values), _parsing_us(clean_values)) for _ in range(15)]
+    longer, clean = (min(times) for times in zip(*turns, strict=True))
+    return longer - clean
 
 
 def _parsing_us(values: list[bytes]) -> float:
@@ -124,19 +134,23 @@ def _parsing_us(values: list[bytes]) -> float:
     return 1e6 * (time.process_time() - started) / len(values)
 
 
-def _drain(backlog: _Backlog) -> tuple[float, int]:
-    """Returns the CPU time of a record, and the number of alerts."""
+def _start_drain(backlog: _Backlog, stack: ExitStack) -> Callable[[], tuple[float, int]]:
+    """Returns a function that waits, and gives the CPU time of a record and the count of alerts."""
     cluster = backlog.cluster
     group = cluster.kafka.topics.prefix + secrets.token_hex(4)
+    alerts = Reader(cluster, cluster.kafka.topics.alerts, Start(last=0), fixed=True)
+    stack.enter_context(alerts)
     command = our_command(cluster, "worker", "--group", group, *backlog.options)
-    with Reader(cluster, cluster.kafka.topics.alerts, Start(last=0), fixed=True) as alerts:
-        process = children.spawn(command, stderr=subprocess.DEVNULL)
-        try:
-            usage = sample_usage(cluster, group, [process.pid], backlog.size, lambda: None)
-        finally:
-            children.stop(process)
+    process = children.spawn(command, stderr=subprocess.DEVNULL)
+    stack.callback(children.stop, process)
+    os.sched_setaffinity(process.pid, [min(os.sched_getaffinity(0))])
+
+    def finish() -> tuple[float, int]:
+        usage = sample_usage(cluster, group, [process.pid], backlog.size, lambda: None)
         # Ids differ from shape to shape. With none expected, every alert counts as a duplicate.
         drain = audit(alerts, set(), backlog.size, usage)
-    if drain.delivery.missing:
-        sys.exit(f"A worker did not finish: {drain.delivery}")
-    return drain.cpu_us, drain.delivery.duplicated
+        if drain.delivery.missing:
+            sys.exit(f"A worker did not finish: {drain.delivery}")
+        return drain.cpu_us, drain.delivery.duplicated
+
+    return finish

@@ -18,6 +18,9 @@ from stream.decode.gather import Target, gather
 from stream.decode.ids import own_ids
 from stream.decode.wanted import Wanted
 
+# Numbers that come as text are read while they are still in the processor's cache.
+_ROWS_AT_ONCE = 200
+
 
 class Decoder:
     def __init__(
@@ -32,6 +35,11 @@ class Decoder:
         self._currencies = [self._feed.currency] if self._feed.currency else schema.currencies
         self._documents = documents or Documents()
         self.wanted = Wanted(schema, self._feed, carry)
+        self._kept_features = [
+            (column, name)
+            for column, name in enumerate(schema.features)
+            if name in self.wanted.fields
+        ]
         self.causes = Causes(schema, self._feed, self.wanted, self._documents)
 
     def decode(self, records: Sequence[Record]) -> Batch:
@@ -40,9 +48,14 @@ class Decoder:
         notation = Notation(self._feed.decimal, only=self._currencies)
         features = np.empty((len(records), len(self.schema.features)))
         targets = self.wanted.targets()
-        gather(self._documents.open_all(records, errors), self.wanted.layout, targets, features)
+        documents = self._documents.open_all(records, errors)
+        for first in range(0, len(records), _ROWS_AT_ONCE):
+            part = features[first : first + _ROWS_AT_ONCE]
+            gather(documents, self.wanted.layout, targets, part)
+            self._read_other_numbers(part, targets, notation)
         fields = self._fields(targets, notation)
-        self._read_features(features, targets, fields, notation)
+        for column, name in self._kept_features:
+            features[:, column] = read_feature(self.schema, name, fields[name], notation)
         self._refuse_features(records, features, notation, errors)
         ids = own_ids(self.schema, fields, errors)
         batch = Batch(self.schema, records, ids, features, fields, notation, refused=[])
@@ -55,21 +68,17 @@ class Decoder:
             fields[name] = self.wanted.sources[name].scale_all(values, notation)
         return fields
 
-    def _read_features(
-        self,
-        features: Floats,
-        targets: tuple[Target, ...],
-        fields: dict[str, list[Any]],
-        notation: Notation,
+    def _read_other_numbers(
+        self, part: Floats, targets: tuple[Target, ...], notation: Notation
     ) -> None:
-        """Fills in every cell that did not come as a plain number."""
-        for column, name in enumerate(self.schema.features):
-            target = targets[self.wanted.places[name]]
-            if not target.values:
-                continue
-            values = fields.get(name, target.values)
-            rows = slice(None) if len(values) == len(features) else target.rows
-            features[rows, column] = read_feature(self.schema, name, values, notation)
+        """Fills in the cells of numbers that came as text, or empty, and lets their values go."""
+        for target in targets:
+            if target.rows:
+                name = self.schema.features[target.column]
+                rows = slice(None) if len(target.rows) == len(part) else target.rows
+                part[rows, target.column] = read_feature(self.schema, name, target.values, notation)
+                target.rows.clear()
+                target.values.clear()
 
     def _refuse_features(
         self, records: Sequence[Record], features: Floats, notation: Notation, errors: Errors

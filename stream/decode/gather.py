@@ -1,6 +1,7 @@
 """Copies documents' values into columns. It knows nothing of what a value means."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from fraudcore.contract.arrays import Floats
@@ -28,11 +29,12 @@ class Target(NamedTuple):
 def gather(
     documents: Iterator[Any], layout: Layout, targets: tuple[Target, ...], matrix: Floats
 ) -> None:
+    """Takes one document for each row of the matrix."""
     top = layout.top()
     if kernel is not None:
         kernel.gather(documents, top, layout.find, targets, matrix, *matrix.shape)
         return
-    for row, document in enumerate(documents):
+    for row, document in enumerate(islice(documents, len(matrix))):
         found = layout.find(document)
         for place, target in enumerate(targets):
             target.values.append(found.get(place, target.when_absent))

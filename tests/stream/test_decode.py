@@ -97,6 +97,17 @@ def test_ids(given_id, expected):
     assert decode([Record(transaction(id=given_id))], SCHEMA).ids == [expected]
 
 
+@pytest.mark.parametrize("kernel", [gather.kernel, None])
+def test_rows_stay_in_their_places_through_a_large_batch_of_mixed_forms(kernel):
+    forms = (int, str, lambda row: "bad")
+    records = [{"id": row, "a": forms[row % 7 % 3](row), "b": str(row)} for row in range(1000)]
+    with mock.patch.object(gather, "kernel", kernel):
+        batch = decode(records, Schema(("a", "b")), carry=["b"])
+    sound = [row for row in range(1000) if row % 7 % 3 != 2]
+    assert batch.features.tolist() == [[row, row] for row in sound]
+    assert batch.ids == batch.fields["b"] == [str(row) for row in sound]
+
+
 def test_a_score_that_is_not_finite_is_refused():
     engine = mock.Mock(score=lambda x: np.array([0.1, np.nan, np.inf]))
     records = [Record(transaction(id=name)) for name in "abc"]
