@@ -34,7 +34,7 @@ from producer.load.drain import audit, sample_usage
 from tests.support.registry import running_registry
 
 ROWS = 200_000
-WIDE_ROWS = 20_000
+WIDE_ROWS = 60_000
 _WIDE_COLUMNS = 500
 _MOST_RECORD_BYTES = 15_000
 _PARSED_FOR_TIMING = 2000
