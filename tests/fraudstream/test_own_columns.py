@@ -65,10 +65,11 @@ def test_own_ids_empty_cells_unseen_categories_and_carried_fields(site, tmp_path
     assert {score["transaction_id"] for score in site.values("scores")} == set(export.Ref)
     alerts = site.values("alerts")
     assert {(a["transaction_id"], a["carried"]["Card"], a["transaction_time"]) for a in alerts} == {
-        (row.Ref, row.Card, str(row.Booked)) for row in export[export.Bad == "yes"].itertuples()
+        (row.Ref, 16 * "*" + row.Card[-4:], str(row.Booked))
+        for row in export[export.Bad == "yes"].itertuples()
     }
     assert alerts[0]["reasons"] == [{"feature": "Age", "value": None, "contribution": 1.0}]
-    assert "Field Sum is missing" in site.run("dead-letters").stdout
+    assert "Field Age is absent" in site.run("dead-letters").stdout
     assert site.values("labels") == []
 
 

@@ -122,7 +122,7 @@ def test_a_wrong_model_costs_time_and_no_alert(site, table, scored, tmp_path):
     site.produce([nameless], partition=11, timestamp=1_700_000_000_000)
     origin = f"{site.prefix}transactions-11-{site.ends()[11] - 1}-1700000000000"
     site.wait_until_committed()
-    assert "Field Other is missing" in site.refusal("check", "--model", tmp_path / "wrong")
+    assert "Field Other is absent" in site.refusal("check", "--model", tmp_path / "wrong")
     assert "Resubmitted 301 " in site.run("dead-letters", "--resubmit").stdout  # too early
     site.wait_until_committed()
     assert wrong.stop() == 0
