@@ -26,6 +26,7 @@ class ConnectSchema:
     """The schema that Connect's JSON converter puts in front of every record."""
 
     def __init__(self, schema: Any) -> None:
+        self.schema = schema
         try:
             self.record_start = b'{"schema":%b,"payload":' % orjson.dumps(schema)
             """Connect starts each record of this schema with these bytes."""

@@ -14,7 +14,6 @@ _MOST_LAYERS = 8
 
 class Envelopes:
     def __init__(self) -> None:
-        self._last_schema: Any = None
         self._connect = ConnectSchema(None)
 
     def open_json(self, content: bytes) -> dict[str, Any]:
@@ -53,9 +52,8 @@ class Envelopes:
 
     def _connect_payload(self, envelope: dict[str, Any]) -> Any:
         schema = envelope.get("schema")
-        if schema != self._last_schema:
+        if schema != self._connect.schema:
             self._connect = ConnectSchema(schema)
-            self._last_schema = schema
         return self._connect.apply(envelope["payload"])
 
 

@@ -29,7 +29,7 @@ _DIGITS_SHOWN = 4
 
 @lru_cache(maxsize=10_000)
 def names_a_code(name: str) -> bool:
-    """`enteredCVV` and `pin_block` do, and `cvv_match` does not."""
+    """`enteredCVV` and `pin_block` do. So does `cvv_match`, which `may_be_a_code` then clears."""
     return bool(_CODE_NAME.search(_words(name)))
 
 

@@ -84,6 +84,11 @@ class Cells:
             raise SetupError(f"{self.path} has no column {name}{mend}. Its header reads: {listed}")
         return places[0]
 
+    def find_role(self, role: str, given: str | None, usual: str | None) -> int | None:
+        """A column that the user has named has to be there. The usual one need not be."""
+        name = given or (usual if usual and self.has(usual) else None)
+        return self.find(name, f"; see --{role}") if name else None
+
     def find_time(self, name: str) -> list[int]:
         """A time may be in several columns, whose names then have commas between them."""
         names = [name] if self.has(name) else name.split(",")

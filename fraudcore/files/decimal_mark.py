@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from fraudcore.contract.numbers import marks
 from fraudcore.contract.sensitive import quotable
 from fraudcore.errors import SetupError
@@ -48,6 +50,8 @@ def settle_mark(
 
 def _cells_with_a_mark(columns: Iterable[Column]) -> Iterator[str]:
     for column in columns:
+        if isinstance(column, np.ndarray):
+            continue  # It holds no text.
         for cell in column:
             if isinstance(cell, str) and ("." in cell or "," in cell):
                 yield cell

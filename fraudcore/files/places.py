@@ -46,9 +46,9 @@ def find_places(
     earlier: Places | None,
 ) -> Places:
     """`earlier` is for the file before this one, which has to have the same roles."""
-    amount = _find_role(cells, file.amount, schema.amount, "amount")
-    label = _find_role(cells, file.label, schema.label, "label")
-    id_ = _find_role(cells, file.id, schema.id, "id")
+    amount = cells.find_role("amount", file.amount, schema.amount)
+    label = cells.find_role("label", file.label, schema.label)
+    id_ = cells.find_role("id", file.id, schema.id)
     time = _find_time(cells, file, schema, use)
 
     renamed = {schema.amount: amount, schema.time: time[0] if len(time) == 1 else None}
@@ -79,14 +79,6 @@ def find_places(
     if earlier:
         _refuse_other_roles(earlier, places)
     return places
-
-
-def _find_role(cells: Cells, given: str | None, trained: str | None, role: str) -> int | None:
-    if given:
-        return cells.find(given, f"; see --{role}")
-    if trained and cells.has(trained):
-        return cells.find(trained)
-    return None
 
 
 def _find_time(cells: Cells, file: DataFile, schema: Schema, use: Use) -> list[int]:

@@ -93,8 +93,8 @@ def _landmarks(file: DataFile) -> list[str]:
 
 def _find_roles(file: DataFile, cells: Cells, needs_label: bool) -> _Roles:
     def find(role: str, given: str | None, usual: str | None = None) -> str | None:
-        name = given or (usual if usual and cells.has(usual) else None)
-        return cells.names[cells.find(name, f"; see --{role}")] if name else None
+        place = cells.find_role(role, given, usual)
+        return None if place is None else cells.names[place]
 
     label = find("label", file.label or (_KAGGLE_LABEL if needs_label else None), _KAGGLE_LABEL)
     has_usual_time = cells.has(_KAGGLE_TIME) and not matches(_KAGGLE_TIME, file.ignore)
@@ -184,13 +184,8 @@ def _settle_time(
     column = TimeColumn(file, ",".join(roles.time), landmarks)
     if column.first is None and use is not Use.IN_TIME:
         return None, TimeStyle()
-    try:
-        return column.name, settle_style(column, trained=None)
-    except SetupError as error:
-        if use is Use.IN_TIME:
-            raise
-        log.warning("The times are left out. %s", error)
-        return None, TimeStyle()
+    style = settle_style(column, trained=None, is_needed=use is Use.IN_TIME)
+    return (column.name, style) if style else (None, TimeStyle())
 
 
 def _nothing_to_learn(file: DataFile) -> SetupError:

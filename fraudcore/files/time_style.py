@@ -1,5 +1,6 @@
 """Settles one way to read a whole column of times, or asks for it."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ from fraudcore.errors import SetupError
 from fraudcore.files.cells import Request
 from fraudcore.files.file import DataFile
 from fraudcore.files.formats.opening import each_part
+
+log = logging.getLogger(__name__)
 
 NO_DATE = "is not a time with a date. See --time A,B, --time-format and --ignore"
 # Dates written as one run of digits, by their length. Those of 6 and 10 could well be seconds.
@@ -71,7 +74,20 @@ def is_count(text: str, style: TimeStyle) -> bool:
     return not style.format and bool(marks(text))
 
 
-def settle_style(column: TimeColumn, trained: TimeStyle | None) -> TimeStyle:
+def settle_style(
+    column: TimeColumn, trained: TimeStyle | None, *, is_needed: bool
+) -> TimeStyle | None:
+    """Returns None for a column that is in doubt and can be done without."""
+    try:
+        return _style_of(column, trained)
+    except SetupError as error:
+        if is_needed:
+            raise
+        log.warning("The times are left out. %s", error)
+        return None
+
+
+def _style_of(column: TimeColumn, trained: TimeStyle | None) -> TimeStyle:
     """The user's word comes first, then what the column shows, then the training file's style."""
     given = column.file.time_style
     first = column.first

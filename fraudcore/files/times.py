@@ -1,6 +1,5 @@
 """Reads a table's times."""
 
-import logging
 import math
 from datetime import datetime
 from typing import Any
@@ -18,13 +17,10 @@ from fraudcore.contract.times import (
     read_date,
     seconds,
 )
-from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.part import Part
 from fraudcore.files.places import Use
 from fraudcore.files.time_style import NO_DATE, TimeColumn, is_count, settle_style
-
-log = logging.getLogger(__name__)
 
 
 class TimeReader:
@@ -61,14 +57,9 @@ class TimeReader:
         name = self._file.time or self._schema.time
         assert name is not None
         column = TimeColumn(self._file, name, self._schema.features)
-        try:
-            self._style = settle_style(column, self._schema.time_style)
-        except SetupError as error:
-            if self._is_needed:
-                raise
-            log.warning("The times are left out. %s", error)
-            return
-        self._holds_counts = is_count(column.first or "", self._style)
+        self._style = settle_style(column, self._schema.time_style, is_needed=self._is_needed)
+        if self._style:
+            self._holds_counts = is_count(column.first or "", self._style)
 
     def _refuse(self, part: Part, places: list[int], row: int, style: TimeStyle) -> None:
         text = join_parts(tuple(part.values(place)[row] for place in places)).strip()
