@@ -42,7 +42,7 @@ _PARSED_FOR_TIMING = 2000
 
 
 @dataclass(frozen=True)
-class _Backlog:
+class Backlog:
     cluster: Cluster
     size: int
     options: list[str]
@@ -70,10 +70,15 @@ def compare_shapes(
             yield name, _compare(backlogs[name], clean, by_name[name])
 
 
-def _compare(backlog: _Backlog, clean: _Backlog, shape: Shape) -> dict[str, float]:
-    with ExitStack() as stack, ThreadPoolExecutor(2) as threads:
-        drains = [_start_drain(one, stack) for one in (backlog, clean)]
-        (cpu_us, alerts), (clean_us, clean_alerts) = threads.map(call, drains)
+def drain_side_by_side(*backlogs: Backlog) -> list[tuple[float, int]]:
+    """Gives each worker's CPU time for a record, and its count of alerts."""
+    with ExitStack() as stack, ThreadPoolExecutor(len(backlogs)) as threads:
+        drains = [_start_drain(one, stack) for one in backlogs]
+        return list(threads.map(call, drains))
+
+
+def _compare(backlog: Backlog, clean: Backlog, shape: Shape) -> dict[str, float]:
+    (cpu_us, alerts), (clean_us, clean_alerts) = drain_side_by_side(backlog, clean)
     if alerts != clean_alerts:
         sys.exit(f"A shape raised {alerts} alerts, and the clean records {clean_alerts}.")
     extra_us = _extra_parsing_us(backlog.sample, clean.sample) if shape.has_extra_bytes else 0
@@ -110,14 +115,14 @@ def _worker_options(shape: Shape, folder: Path, registry_url: str) -> list[str]:
     return options
 
 
-def _fill(cluster: Cluster, rows: list[Row], shape: Shape, options: list[str]) -> _Backlog:
+def _fill(cluster: Cluster, rows: list[Row], shape: Shape, options: list[str]) -> Backlog:
     values = list(map(shape.write, rows))
     settings = {"bootstrap.servers": cluster.kafka.broker, "queue.buffering.max.messages": 0}
     producer = Producer(settings | {"enable.idempotence": True})
     for row, value in zip(rows, values, strict=True):
         producer.produce(cluster.kafka.topics.transactions, value, row["id"])
     producer.flush()
-    return _Backlog(cluster, len(rows), options, values[:_PARSED_FOR_TIMING])
+    return Backlog(cluster, len(rows), options, values[:_PARSED_FOR_TIMING])
 
 
 def _extra_parsing_us(values: list[bytes], clean_values: list[bytes]) -> float:
@@ -136,7 +141,7 @@ def _parsing_us(values: list[bytes]) -> float:
     return 1e6 * (time.process_time() - started) / len(values)
 
 
-def _start_drain(backlog: _Backlog, stack: ExitStack) -> Callable[[], tuple[float, int]]:
+def _start_drain(backlog: Backlog, stack: ExitStack) -> Callable[[], tuple[float, int]]:
     """Returns a function that waits, and gives the CPU time of a record and the count of alerts."""
     cluster = backlog.cluster
     group = cluster.kafka.topics.prefix + secrets.token_hex(4)

@@ -2,7 +2,10 @@
 
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +19,16 @@ from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.for_history import read_for_history
+from fraudcore.files.formats.opening import column_names
 from fraudcore.files.places import Use
 from fraudcore.files.rows import read_chunks
 from models.drift import Likeness
 from models.history.offline import derive_in_table_order
 from models.model import Model, require_finite
+from models.rules.decisions import Decisions, describe_gaps
+from models.rules.file import NAME_SEPARATOR, RulesFile
+from models.rules.names import Names
+from models.rules.rulebook import Rulebook
 
 log = logging.getLogger(__name__)
 
@@ -28,25 +36,51 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
-def scores_as_csv(data: DataFile, model: Model, *, show_features: bool = False) -> Iterator[bytes]:
+def scores_as_csv(
+    data: DataFile, model: Model, rules: Rulebook | None = None, *, show_features: bool = False
+) -> Iterator[bytes]:
     likeness = Likeness(model)
     inputs = model.encoder.schema
-    for rows in _read_inputs(data, model.schema):
+    gaps: Counter[str] = Counter()
+    for rows in _read_inputs(data, model.schema, rules):
         likeness.add(rows.features)
-        columns = _results(model, rows)
+        scores, decisions = score_and_decide(rows, model, rules)
+        gaps.update(decisions.gaps)
+        columns = _results(rows, scores, decisions)
+        if rules:
+            columns += _of_rules(decisions)
         if show_features:
             columns += _features(inputs, rows)
         if rows.numbers[0] == 0:
             yield b",".join(_as_cell(name) for name, _ in columns) + b"\n"
         lines = zip(*(cells for _, cells in columns), strict=True)
         yield b"\n".join(map(b",".join, lines)) + b"\n"
-    for warning in likeness.warnings():
+    for warning in [*likeness.warnings(), *describe_gaps(gaps, of=rows.numbers[-1] + 1)]:
         log.warning("%s", warning)
 
 
-def find_transaction(data: DataFile, schema: Schema, wanted: str) -> Rows:
+def score_and_decide(rows: Rows, model: Model, rules: Rulebook | None) -> tuple[Floats, Decisions]:
+    scores = model.score(rows.features)
+    require_finite(scores, rows.numbers)
+    by_model = model.alerts(scores)
+    if rules is None:
+        return scores, Decisions.without_rules(by_model)
+    return scores, rules.decide(rows.features, rows.rule_values(rules.fields), scores, by_model)
+
+
+def rules_for(data: DataFile, model: Model, file: RulesFile) -> Rulebook:
+    """Checks the rules' names against the model and the table's header."""
+    columns = partial(column_names, data, model.schema.features)
+    names = Names(model.encoder.schema, columns, knows_every_field=True, label=data.label)
+    rules = Rulebook(file, names)
+    for doubt in rules.doubts:
+        log.warning("%s", doubt)
+    return rules
+
+
+def find_transaction(data: DataFile, schema: Schema, rules: Rulebook | None, wanted: str) -> Rows:
     """Finds it by its id or, in a table with no ids, by its row's number."""
-    for rows in _read_inputs(data, schema):
+    for rows in _read_inputs(data, schema, rules):
         names = rows.numbers.astype(str) if rows.ids is None else rows.ids
         if (is_wanted := names == wanted.strip()).any():
             return rows[is_wanted]
@@ -58,8 +92,10 @@ def find_transaction(data: DataFile, schema: Schema, wanted: str) -> Rows:
     raise SetupError(f"No row of {data} has the id {wanted}.")
 
 
-def _read_inputs(data: DataFile, schema: Schema) -> Iterator[Rows]:
+def _read_inputs(data: DataFile, schema: Schema, rules: Rulebook | None) -> Iterator[Rows]:
     """The rows come in the table's order, with their derived features after their own."""
+    if rules:
+        data = replace(data, for_rules=rules.fields)
     if schema.keys:
         schema, rows = read_for_history(data, schema, use=Use.SCORES)
         _report_cold_start(rows.times, schema)
@@ -79,17 +115,25 @@ def _report_cold_start(times: Floats, schema: Schema) -> None:
     )
 
 
-def _results(model: Model, rows: Rows) -> list[tuple[str, list[bytes]]]:
-    scores = model.score(rows.features)
-    require_finite(scores, rows.numbers)
+def _results(rows: Rows, scores: Floats, decisions: Decisions) -> list[tuple[str, list[bytes]]]:
     columns = [
         ("row", _as_cells(rows.numbers)),
         ("score", _as_cells(scores)),
-        ("alert", _as_cells(model.alerts(scores).astype(int))),
+        ("alert", _as_cells(decisions.alerts.astype(int))),
     ]
     if rows.ids is not None:
         columns.append(("id", list(map(_as_cell, rows.ids))))
     return columns
+
+
+def _of_rules(decisions: Decisions) -> list[tuple[str, list[bytes]]]:
+    in_force = [b""] * len(decisions.alerts)
+    on_trial = in_force.copy()
+    for row in np.flatnonzero(decisions.hits.any(axis=0)).tolist():
+        cells = [_as_cell(NAME_SEPARATOR.join(names)) for names in decisions.names_at(row)]
+        in_force[row], on_trial[row] = cells
+    suppressed = _as_cells(decisions.suppressed.astype(int))
+    return [("suppressed", suppressed), ("rules", in_force), ("trial_rules", on_trial)]
 
 
 def _features(schema: Schema, rows: Rows) -> list[tuple[str, list[bytes]]]:

@@ -10,6 +10,7 @@ import mode
 
 from fraudcore.contract.messages import Record
 from fraudcore.errors import RegistryError, UnavailableError
+from stream.apply_rules import apply_rules
 from stream.consume.source import Source
 from stream.consume.transport import BatchApp, BatchSchema
 from stream.decide import decide
@@ -55,7 +56,8 @@ class Detector:
         decoded = self.models.live.decoder.decode(records)
         batch = self.history.add_to(decoded, "live", ends)
         batch, scores = score(batch, model)
-        alerts = decide(batch, scores, model, self.carry)
+        decisions = apply_rules(batch, scores, model, self.models.live.rules)
+        alerts = decide(batch, scores, decisions, model, self.carry)
         took_s = time.perf_counter() - started
         if shadow := self.models.shadow:
             would_be, refused = shadow_alerts(
@@ -67,7 +69,8 @@ class Detector:
         self.history.note_read(ends)
         self.models.live.accepted.add(batch.records)
         self.health.refusals.note_batch(len(batch), batch.refused)
-        self.metrics.note(batch, scores, len(alerts), model, took_s)
+        self.metrics.note(batch, scores, model, took_s)
+        self.metrics.note_decisions(decisions, alerts)
 
 
 async def run_app(detector: Detector, stop: threading.Event) -> None:

@@ -1,28 +1,45 @@
-"""Turns scores into alerts."""
+"""Turns decisions into alerts."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 import numpy as np
 
-from fraudcore.contract.arrays import Floats
+from fraudcore.contract.arrays import Flags, Floats
 from fraudcore.contract.messages import SYNTHETIC_FIELD, Alert, Origin, Reason
 from fraudcore.contract.times import iso_date, seconds
 from models.model import Model
-from models.reasons import Effects, largest_rises, shown_effects
+from models.reasons import largest_rises, shown_effects
+from models.rules.decisions import Decisions
 from stream import reported
 from stream.decode.batch import Batch
 
 
-def decide(batch: Batch, scores: Floats, model: Model, carry: Sequence[str] = ()) -> list[Alert]:
-    rows = np.flatnonzero(model.alerts(scores))
+@dataclass(frozen=True)
+class Alerts:
+    """Each list goes to a topic of its own."""
+
+    raised: list[Alert] = field(default_factory=list)
+    suppressed: list[Alert] = field(default_factory=list)
+    of_trials: list[Alert] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.raised or self.suppressed or self.of_trials)
+
+
+def decide(
+    batch: Batch, scores: Floats, decisions: Decisions, model: Model, carry: Sequence[str] = ()
+) -> Alerts:
+    alerts = Alerts()
+    rows = np.flatnonzero(decisions.alerts | decisions.suppressed | decisions.changed_by_trials)
     if not len(rows):
-        return []
-    effects_by_alert = largest_rises(shown_effects(model, batch.features[rows]))
+        return alerts
+    reasons = _reasons(batch, model, decisions.by_model)
     trained_until = iso_date(model.last_training_time)
-    alerts = []
-    for row, effects in zip(rows.tolist(), effects_by_alert, strict=True):
+    for row in rows.tolist():
         transaction_time = reported.time(batch, row)
+        in_force, on_trial = decisions.names_at(row)
         alert = Alert(
             transaction_id=batch.id_of(row),
             score=float(scores[row]),
@@ -32,7 +49,7 @@ def decide(batch: Batch, scores: Floats, model: Model, carry: Sequence[str] = ()
             transaction_time=transaction_time,
             scored_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
             source=Origin.of(batch.records[row]),
-            reasons=_reasons(batch, row, effects),
+            reasons=reasons.get(row, []),
             synthetic=batch.fields[SYNTHETIC_FIELD][row] is True,
             carried={name: reported.carried(batch, row, name) for name in carry},
             card=reported.card(batch, row),
@@ -40,14 +57,30 @@ def decide(batch: Batch, scores: Floats, model: Model, carry: Sequence[str] = ()
             history=reported.history(batch, row),
             transacted_at=iso_date(seconds(transaction_time)),
             trained_until=trained_until,
+            rules=in_force,
+            trial_rules=on_trial,
+            rules_version=decisions.version,
         )
-        alerts.append(alert)
+        if decisions.alerts[row]:
+            alerts.raised.append(alert)
+        if decisions.suppressed[row]:
+            alerts.suppressed.append(alert)
+        if decisions.changed_by_trials[row]:
+            alerts.of_trials.append(alert)
     return alerts
 
 
-def _reasons(batch: Batch, row: int, effects: Effects) -> list[Reason]:
+def _reasons(batch: Batch, model: Model, by_model: Flags) -> dict[int, list[Reason]]:
+    """Reasons explain a high score, so an alert that only a rule has raised gets none."""
+    rows = np.flatnonzero(by_model).tolist()
+    if not rows:
+        return {}
     names = batch.schema.features
-    return [
-        Reason(names[column], reported.feature(batch, row, column), contribution)
-        for column, contribution in effects
-    ]
+    effects_by_row = largest_rises(shown_effects(model, batch.features[rows]))
+    return {
+        row: [
+            Reason(names[column], reported.feature(batch, row, column), contribution)
+            for column, contribution in effects
+        ]
+        for row, effects in zip(rows, effects_by_row, strict=True)
+    }

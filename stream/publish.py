@@ -11,6 +11,7 @@ from fraudcore.kafka.sender import Sender
 from fraudcore.kafka.settings import Topics
 from models.model import Model
 from stream.consume.guarantees import Guarantee
+from stream.decide import Alerts
 from stream.decode.batch import Batch
 
 
@@ -20,12 +21,14 @@ class Publisher:
     topics: Topics
     with_scores: bool
 
-    def publish(self, batch: Batch, scores: Floats, alerts: list[Alert], model: Model) -> None:
+    def publish(self, batch: Batch, scores: Floats, alerts: Alerts, model: Model) -> None:
         """Returns once all is queued. The next checkpoint waits until it is confirmed."""
         if not (alerts or batch.refused or self.with_scores):
             return
         with self.guarantee.sending() as sender:
-            _send_alerts(sender, self.topics.alerts, alerts)
+            _send_alerts(sender, self.topics.alerts, alerts.raised)
+            _send_alerts(sender, self.topics.suppressed_alerts, alerts.suppressed)
+            _send_alerts(sender, self.topics.trial_alerts, alerts.of_trials)
             for record, error in batch.refused:
                 for part in dead_letters.write(record, error, self.guarantee.record_limit):
                     sender.send(self.topics.dead_letters, part)
@@ -39,8 +42,9 @@ class Publisher:
 
 
 def _send_alerts(sender: Sender, topic: str, alerts: list[Alert]) -> None:
-    keys = [alert.transaction_id for alert in alerts]
-    sender.send_all(topic, keys, map(orjson.dumps, alerts))
+    if alerts:
+        keys = [alert.transaction_id for alert in alerts]
+        sender.send_all(topic, keys, map(orjson.dumps, alerts))
 
 
 def _encode(ids: list[str], scores: Floats, model: Model) -> list[bytes]:

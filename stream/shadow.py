@@ -2,6 +2,7 @@
 
 from fraudcore.contract.messages import Alert
 from fraudcore.kafka.offsets import Offsets
+from models.rules.decisions import Decisions
 from stream.decide import decide
 from stream.decode.batch import Batch
 from stream.history.step import History
@@ -27,4 +28,5 @@ def shadow_alerts(
         batch = history.add_to(shadow.decoder.decode(decoded.records), "shadow", ends)
     batch, scores = score(batch, model)
     shadow.accepted.add(batch.records)
-    return decide(batch, scores, model, carry), max(0, len(live) - len(batch))
+    alerts = decide(batch, scores, Decisions.without_rules(model.alerts(scores)), model, carry)
+    return alerts.raised, max(0, len(live) - len(batch))

@@ -7,12 +7,17 @@ import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+
+from confluent_kafka import KafkaException
 
 from fraudcore.contract.feed_file import FeedFile
+from fraudcore.contract.messages import Record
 from fraudcore.contract.names import closest
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.latest import latest_records
 from fraudcore.kafka.settings import Kafka, Topics
 from fraudcore.kafka.waiting import wait_for_cluster
 from stream.app import Detector, run_app
@@ -29,6 +34,7 @@ from stream.ops.history_report import HistoryReport
 from stream.ops.memory import MemoryGuard
 from stream.ops.metrics import Metrics
 from stream.ops.reloader import ModelReloader, Models, keep_refreshing
+from stream.ops.rules_source import RulesSource
 from stream.ops.watch import Watch
 from stream.publish import Publisher
 
@@ -39,6 +45,7 @@ log = logging.getLogger(__name__)
 class Options:
     model: str
     shadow: str | None
+    rules: Path | None
     threshold: float | None
     carry: tuple[str, ...]
     feed: FeedFile
@@ -56,7 +63,7 @@ class Options:
 def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
     decoders = Decoders(options.feed, kafka.registry, options.carry)
     models = _load_models(options, decoders)
-    _warn_of_unread_fields(options.feed, models)
+    rules = RulesSource(options.rules) if options.rules else None
     health = Health(options.stall_timeout_s, decoders.registry)
     report = HistoryReport(health)
     metrics = Metrics(health, models, report)
@@ -69,6 +76,9 @@ def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
         health.cluster_trouble = f"Connecting to Kafka at {kafka.broker}."
         cluster = wait_for_cluster(kafka, stop=stop)
         _prepare_to_read(cluster, options.group)
+        if rules:
+            models.live.follow_rules(rules, partial(_latest_or_none, cluster))
+        _warn_of_unread_fields(options.feed, models)
         record_limit = cluster.prepare_to_write(outputs)
         cluster.ensure_labels_topic()
         guard = MemoryGuard(kafka, stop, held=lambda: report.sizes["bytes"])
@@ -120,7 +130,17 @@ def _warn_of_unread_fields(feed: FeedFile, models: Models) -> None:
     """It is no error, since the file may list fields for a model that is yet to come."""
     read = [name for one in models.by_role.values() for name in one.decoder.wanted.sources]
     if unread := [name for name in feed.fields if not closest(name, read)]:
-        log.warning("No model and no --carry reads these fields of --feed: %s.", ", ".join(unread))
+        log.warning(
+            "No model, rule or --carry reads these fields of --feed: %s.", ", ".join(unread)
+        )
+
+
+def _latest_or_none(cluster: Cluster) -> list[Record]:
+    """They only help to check the names in rules, which is no reason to fail."""
+    try:
+        return latest_records(cluster)
+    except KafkaException:
+        return []
 
 
 def _admit(history: History, options: Options, schema: Schema) -> None:
@@ -138,6 +158,8 @@ def _output_topics(topics: Topics, options: Options, models: Models) -> list[str
         outputs.append(topics.history)
     if options.publish_scores:
         outputs.append(topics.scores)
+    if options.rules:
+        outputs += topics.of_rules
     if options.shadow:
         outputs.append(topics.shadow_alerts)
     return outputs

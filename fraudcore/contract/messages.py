@@ -110,3 +110,7 @@ class Alert:
     transacted_at: str | None = None
     trained_until: str | None = None
     """These are the transaction's time and the model's last training time, if they are dates."""
+    rules: list[str] = field(default_factory=list)
+    trial_rules: list[str] = field(default_factory=list)
+    """These name the rules that the transaction has met: those in force, and those on trial."""
+    rules_version: str | None = None

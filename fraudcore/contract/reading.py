@@ -1,7 +1,9 @@
 """Reads alerts and labels back from their topics, where anyone may have written anything."""
 
+import logging
 import math
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -11,28 +13,43 @@ from pydantic import TypeAdapter, ValidationError
 
 from fraudcore.contract import values
 from fraudcore.contract.keys import read_key
-from fraudcore.contract.messages import Alert, Label, Token
+from fraudcore.contract.messages import Alert, Label, Origin, Record, Token
 from fraudcore.contract.names import loosen
 from fraudcore.contract.numbers import Notation
 from fraudcore.errors import BadRecordError
+
+log = logging.getLogger(__name__)
 
 _ALERT = TypeAdapter(Alert)
 
 
 @dataclass(frozen=True)
 class ReceivedAlert:
+    record: Record
     alert: Alert
     fields: dict[str, Any]
     """The alert as it was written, for passing on. It may have fields of a later version."""
 
 
-def read_alert(payload: bytes | None) -> ReceivedAlert | None:
+def parse_alerts(records: Iterable[Record]) -> list[ReceivedAlert]:
+    """Returns them in the order of writing. Anything else on the topic is reported and skipped."""
+    alerts = []
+    for record in sorted(records, key=lambda record: Origin.of(record).timestamp):
+        if received := read_alert(record):
+            alerts.append(received)
+        else:
+            where = f"{record.topic()}[{record.partition()}] at {record.offset()}"
+            log.warning("The record of %s is not an alert.", where)
+    return alerts
+
+
+def read_alert(record: Record) -> ReceivedAlert | None:
     """Returns None for anything that is not an alert."""
     try:
-        fields = orjson.loads(payload or b"")
+        fields = orjson.loads(record.value() or b"")
         # This refuses what is nested too deeply to be passed on inside a page's state.
         orjson.dumps([[fields]])
-        return ReceivedAlert(_ALERT.validate_python(fields), fields)
+        return ReceivedAlert(record, _ALERT.validate_python(fields), fields)
     except (orjson.JSONDecodeError, orjson.JSONEncodeError, ValidationError):
         return None
 

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from fraudcore.contract.arrays import Flags, Floats, Indices, Objects
+from fraudcore.contract.arrays import Flags, Floats, Indices, Objects, Words
+from fraudcore.contract.rule_values import RuleFields, RuleValues
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Rows:
     """A column for each categorical feature, then one for each carried column."""
     keys: Objects | None = None
     """A column for each of the schema's keys."""
+    rule_numbers: Floats | None = None
+    rule_texts: Words | None = None
+    """These have a column for each of the `RuleFields` that the rows were read with."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -47,6 +51,14 @@ class Rows:
         """`names` are the schema's keys."""
         columns = [] if self.keys is None else self.keys.T.tolist()
         return dict(zip(names, columns, strict=True))
+
+    def rule_values(self, fields: RuleFields) -> RuleValues:
+        numbers = [] if self.rule_numbers is None else list(self.rule_numbers.T)
+        texts = [] if self.rule_texts is None else list(self.rule_texts.T)
+        return RuleValues(
+            numbers=dict(zip(fields.numbers, numbers, strict=True)),
+            texts=dict(zip(fields.texts, texts, strict=True)),
+        )
 
     def _arrays(self) -> dict[str, Any]:
         return {name: array for name, array in vars(self).items() if array is not None}

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from fraudcore.contract.names import loosen, normalise
+from fraudcore.contract.rule_values import RuleFields
 from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 
@@ -36,6 +37,8 @@ class DataFile:
     decimal: str | None = None
     time_style: TimeStyle = field(default_factory=TimeStyle)
     omits_nulls: bool = False
+    for_rules: RuleFields = field(default_factory=RuleFields)
+    """These are read too, if the table has them."""
 
     def __str__(self) -> str:
         first, *others = self.paths

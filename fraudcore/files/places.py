@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
+from typing import Any
 
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
@@ -28,6 +29,7 @@ class Places:
     features: dict[str, int]
     carried: list[int]
     keys: dict[str, int]
+    for_rules: dict[str, int | None]
     time: list[int]
     amount: int | None
     label: int | None
@@ -65,17 +67,22 @@ def find_places(
     keys = _find_keys(cells, file, schema)
     if schema.keys and schema.amount and amount is None:
         amount = find(schema.amount)
+    with_roles = renamed | keys | {schema.id: id_}
+    for_rules = {name: _find_if_there(cells, name, with_roles) for name in file.for_rules.names}
     if use is Use.SCORES:
         time = time if schema.derived else []
         amount = amount if schema.keys else None
         label = label if schema.frauds_by else None
     numbers = [amount, *(features[name] for name in schema.numeric)]
     texts = [label, id_, *carried, *keys.values(), *map(features.get, schema.categories)]
+    numbers += map(for_rules.get, file.for_rules.numbers)
+    texts += map(for_rules.get, file.for_rules.texts)
     places = Places(
         path=cells.path,
         features=features,
         carried=carried,
         keys=keys,
+        for_rules=for_rules,
         time=time,
         amount=amount,
         label=label,
@@ -90,6 +97,12 @@ def find_places(
 
 def needs_times(schema: Schema, use: Use) -> bool:
     return use is Use.IN_TIME or bool(schema.derived)
+
+
+def _find_if_there(cells: Cells, name: str, with_roles: dict[Any, int | None]) -> int | None:
+    if (place := with_roles.get(name)) is not None:
+        return place
+    return cells.find(name) if cells.has(name) else None
 
 
 def _find_keys(cells: Cells, file: DataFile, schema: Schema) -> dict[str, int]:

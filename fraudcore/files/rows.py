@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from fraudcore.contract.arrays import Flags, Floats, Objects
+from fraudcore.contract.arrays import Flags, Floats, Objects, Words
 from fraudcore.contract.features import read_feature, refused_cells
 from fraudcore.contract.keys import display_form, fault_of_key, first_rounded_key, read_keys
-from fraudcore.contract.numbers import LARGEST_NUMBER, marks
+from fraudcore.contract.numbers import LARGEST_NUMBER, Notation, marks
 from fraudcore.contract.rows import Rows
+from fraudcore.contract.rule_values import read_numbers, read_texts
 from fraudcore.contract.schema import Schema
-from fraudcore.contract.values import LONGEST_TEXT, as_text, read_id, read_label
+from fraudcore.contract.values import LONGEST_TEXT, NoValue, as_text, read_id, read_label
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.formats.opening import each_part
@@ -68,6 +69,7 @@ class _TableReader:
         text_places = [places.features[name] for name in self.schema.categories] + places.carried
         texts = [_texts(part.values(place)) for place in text_places]
         keys = [self._keys(part, name, place) for name, place in places.keys.items()]
+        rule_numbers, rule_texts = self._for_rules(part, places)
         rows = Rows(
             numbers=numbers,
             features=features,
@@ -78,6 +80,8 @@ class _TableReader:
             written_times=written_times,
             texts=np.column_stack(texts) if texts else None,
             keys=np.column_stack(keys) if keys else None,
+            rule_numbers=np.column_stack(rule_numbers) if rule_numbers else None,
+            rule_texts=np.column_stack(rule_texts) if rule_texts else None,
         )
         part.check_currencies()
         return rows
@@ -95,6 +99,21 @@ class _TableReader:
             name = schema.features[column]
             part.refuse_value(row, places.features[name], is_category=name in schema.categories)
         return features
+
+    def _for_rules(self, part: Part, places: Places) -> tuple[list[Floats], list[Words]]:
+        """No cell is refused, since a worker scores a record whatever these fields hold."""
+        absent = [NoValue.ABSENT] * part.size
+        numbers = []
+        for place in map(places.for_rules.get, self.file.for_rules.numbers):
+            if place is None:
+                numbers.append(read_numbers(absent, Notation()))
+            else:
+                numbers.append(read_numbers(part.values(place), part.notation(place)))
+        texts = [
+            read_texts(absent if place is None else list(part.values(place)))
+            for place in map(places.for_rules.get, self.file.for_rules.texts)
+        ]
+        return numbers, texts
 
     def _keys(self, part: Part, name: str, place: int) -> Objects:
         values = part.values(place)

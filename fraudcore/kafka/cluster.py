@@ -230,6 +230,8 @@ class Cluster:
         elif topic in (topics.history_notes, topics.history_secret):
             partitions = 1
             config = _FOR_EVER | config
+        elif topic == topics.undelivered_alerts:
+            config = _FOR_EVER | config
         create_topic(self.admin, topic, partitions, config, dry_run=dry_run)
 
     def wait_until_listed(self, topic: str, partitions: int = 1) -> None:

@@ -1,4 +1,4 @@
-"""What a worker writes beside each offset that it commits."""
+"""What a worker or a subscriber writes beside each offset that it commits."""
 
 import json
 from dataclasses import asdict, dataclass

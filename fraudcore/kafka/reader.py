@@ -12,6 +12,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicP
 
 from fraudcore.contract.messages import Record
 from fraudcore.kafka.cluster import Cluster, Topic
+from fraudcore.kafka.commit_metadata import CommitMetadata
 from fraudcore.kafka.errors import REQUEST_TIMEOUT_S, missing_acl, with_retries
 from fraudcore.kafka.fetching import open_consumer, require_readable, take
 from fraudcore.kafka.identity import TopicIdentity
@@ -60,11 +61,15 @@ class Reader:
         self._group = group
         self._identity: TopicIdentity | None = None
         self._paused: set[int] = set()
+        self._overtaken_at: Offsets = {}
+        """Where partitions stood that have been sent back to their first record."""
         self._has_uncommitted = False
         self._is_connected = True
         self._look_at = math.inf if fixed else 0.0
         # The client insists on a group's name, but without `group` it is never used.
-        settings = {"group.id": group or "fraudstream-reader", "auto.offset.reset": "earliest"}
+        settings = {"group.id": group or "fraudstream-reader"}
+        # A group has to learn that retention has overtaken it, which the client would hide.
+        settings["auto.offset.reset"] = "error" if group else "earliest"
         self._consumer = open_consumer(cluster, settings)
         if found := cluster.describe(topic):
             self._begin(found, start)
@@ -98,17 +103,25 @@ class Reader:
         if time.monotonic() > self._look_at:
             self._look_for_changes()
         records = []
+        must_assign = False
         for record in cast(list[Record], take(self._consumer, limit, wait_s)):
             error = record.error()
             if error is None:
                 records.append(record)
-                self.positions[record.partition()] = record.offset() + 1
+                self._move_to(record, record.offset() + 1)
             elif error.code() == KafkaError._PARTITION_EOF:
-                self.positions[record.partition()] = record.offset()
+                self._move_to(record, record.offset())
+            elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+                partition = record.partition()
+                self._overtaken_at.setdefault(partition, self.positions.get(partition, -1))
+                self.positions[partition] = OFFSET_BEGINNING
+                must_assign = True
             elif error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 raise missing_acl("Read", f"topic {self._topic}")
             else:
                 require_readable(self._topic, error)
+        if must_assign:
+            self._assign()
         if records:
             self._has_uncommitted = True
         return records
@@ -150,17 +163,39 @@ class Reader:
         """
         if not self._group or (note == self.note and not self._has_uncommitted):
             return True
-        known = {partition: at for partition, at in self.positions.items() if at >= 0}
-        known |= held_back or {}
+        if not self._save(self.positions | (held_back or {}), note):
+            return False
+        self._has_uncommitted = bool(held_back)
+        self.note = note
+        return True
+
+    def commit_at(self, offsets: Offsets) -> bool:
+        """The commit names the topic, so that it is void in a new one of the same name."""
+        if not (self._group and self._identity):
+            return True
+        return self._save(offsets, CommitMetadata(self._identity, models={}).write())
+
+    def _save(self, offsets: Offsets, note: str) -> bool:
+        known = {partition: offset for partition, offset in offsets.items() if offset >= 0}
+        if not known:
+            return True
         try:
             self._consumer.commit(offsets=as_places(self._topic, known, note), asynchronous=False)
         except KafkaException as error:
             cause = error.args[0].str()
             log.warning("Could not save the place of group %s: %s", self._group, cause)
             return False
-        self._has_uncommitted = bool(held_back)
-        self.note = note
         return True
+
+    def _move_to(self, record: Record, position: int) -> None:
+        partition = record.partition()
+        self.positions[partition] = position
+        if 0 <= (stood_at := self._overtaken_at.pop(partition, -1)) < record.offset():
+            self._report_loss(partition, record.offset() - stood_at)
+
+    def _report_loss(self, partition: int, count: int) -> None:
+        message = "RECORDS LOST: %d of %s[%d] were deleted before group %s read them."
+        log.error(message, count, self._topic, partition, self._group)
 
     def _begin(self, topic: Topic, start: Start) -> None:
         self._identity = topic.identity
@@ -199,13 +234,7 @@ class Reader:
                 self.ends[partition] = max(self.ends[partition], resumption.offset)
                 self.note = committed.metadata or self.note
             if resumption.commit is Commit.OVERTAKEN:
-                log.error(
-                    "RECORDS LOST: %d of %s[%d] were deleted before group %s read them.",
-                    resumption.offset - committed.offset,
-                    self._topic,
-                    partition,
-                    group,
-                )
+                self._report_loss(partition, resumption.offset - committed.offset)
 
     def _look_for_changes(self) -> None:
         was_connected = self._is_connected
@@ -227,6 +256,7 @@ class Reader:
             return
         if self._identity and topic.identity.differs_from(self._identity):
             self.positions = {}
+            self._overtaken_at = {}
             self.ends = {}
         self._identity = topic.identity
         if len(topic.partitions) > len(self.positions):

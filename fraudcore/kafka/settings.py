@@ -75,6 +75,22 @@ class Topics:
         return self.prefix + "shadow-alerts"
 
     @property
+    def suppressed_alerts(self) -> str:
+        return self.prefix + "suppressed-alerts"
+
+    @property
+    def trial_alerts(self) -> str:
+        return self.prefix + "trial-alerts"
+
+    @property
+    def of_rules(self) -> list[str]:
+        return [self.suppressed_alerts, self.trial_alerts]
+
+    @property
+    def undelivered_alerts(self) -> str:
+        return self.prefix + "undelivered-alerts"
+
+    @property
     def scores(self) -> str:
         return self.prefix + "scores"
 
@@ -97,6 +113,7 @@ class Topics:
     @property
     def all(self) -> list[str]:
         outputs = [self.alerts, self.shadow_alerts, self.scores, self.dead_letters]
+        outputs += [*self.of_rules, self.undelivered_alerts]
         of_history = [self.history, self.history_notes, self.history_secret]
         return [self.transactions, self.labels, *outputs, *of_history]
 

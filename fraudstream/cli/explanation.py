@@ -7,15 +7,17 @@ import numpy as np
 from fraudcore.contract.rows import Rows
 from fraudcore.contract.schema import Schema
 from fraudstream.cli.terminal import out, print_facts, print_table
-from models.model import Model, require_finite
+from fraudstream.scoring import score_and_decide
+from models.model import Model
 from models.reasons import largest_rises, shown_effects
+from models.rules.decisions import Decisions
+from models.rules.rulebook import Rulebook
 
 
-def print_explanation(model: Model, row: Rows) -> None:
+def print_explanation(model: Model, rules: Rulebook | None, row: Rows) -> None:
     """`row` is a single one, with its derived features."""
     schema = model.encoder.schema
-    scores = model.score(row.features)
-    require_finite(scores, row.numbers)
+    scores, decisions = score_and_decide(row, model, rules)
     [effects] = shown_effects(model, row.features)
     [reasons] = largest_rises(effects[None])
     its_id = "" if row.ids is None else f"{row.ids[0]}, "
@@ -24,9 +26,13 @@ def print_explanation(model: Model, row: Rows) -> None:
         "Model": f"{model.name} ({model.hash})",
         "Score": f"{scores[0]:.6g}",
         "Threshold": f"{model.threshold:.6g}",
-        "Alert": "yes" if model.alerts(scores)[0] else "no, as the score is below the threshold",
+        "Alert": _outcome(decisions),
         "Reasons": ", ".join(schema.features[column] for column, _ in reasons) or "none",
     }
+    if rules:
+        in_force, on_trial = decisions.names_at(0)
+        facts["Rules met"] = "; ".join(in_force) or "none"
+        facts["Trials met"] = "; ".join(on_trial) or "none"
     print_facts(facts)
     out.print()
 
@@ -38,6 +44,14 @@ def print_explanation(model: Model, row: Rows) -> None:
         usual = _spell(schema, name, model.encoder.usual[column])
         lines.append([name, value, usual, f"{effects[column]:+.4f}" if effects[column] else "0"])
     print_table(["feature", "value", "usual", "contribution"], lines, text_columns=1)
+
+
+def _outcome(decisions: Decisions) -> str:
+    if decisions.suppressed[0]:
+        return "no, as a rule suppresses it"
+    if decisions.by_model[0]:
+        return "yes"
+    return "yes, by a rule" if decisions.alerts[0] else "no, as the score is below the threshold"
 
 
 def _spell(schema: Schema, name: str, value: float, text: str = "") -> str:

@@ -27,6 +27,9 @@ DataArgument = Annotated[list[Path], Argument(help=DATA_HELP)]
 ModelOption = Annotated[
     str, Option(help="A bundle's folder, or shipped: and then forest, dnn, ensemble or cards.")
 ]
+RulesOption = Annotated[
+    Path | None, Option("--rules", help="A TOML file of rules that raise or suppress alerts.")
+]
 GroupOption = Annotated[
     str | None, Option(help="The workers' consumer group.", show_default="PREFIXworkers")
 ]

@@ -1,6 +1,5 @@
-"""The last step of `check`: tries the model on the topic's latest records."""
+"""The last steps of `check`: try the rules and the model on the topic's latest records."""
 
-import math
 from collections import defaultdict
 
 import numpy as np
@@ -9,22 +8,25 @@ from fraudcore.contract.feed_file import FeedFile
 from fraudcore.contract.messages import Record
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.reader import Reader, Start
+from fraudcore.kafka.latest import latest_records
 from fraudstream.cli.terminal import plain
 from models.drift import Likeness
 from models.model import Model
+from models.rules.file import RulesFile
+from models.rules.names import Names
+from models.rules.rulebook import Rulebook
 from stream.decode.batch import Batch, Refusal
 from stream.decode.decoder import Decoder
+from stream.decode.decoders import Decoders
 from stream.ops.absent_fields import unreported_fields
 
-_SAMPLE_RECORDS = 240
 # A partition's last two records have to fit. An older one may be from before a producer's mend.
 _LATEST_THAT_DECIDE = 2
 _NO_TRANSACTION = ("deletion", "tombstone")
 
 
 def check_records(cluster: Cluster, model: Model, decoder: Decoder, feed: FeedFile) -> Batch:
-    batch = decoder.decode(_latest_records(cluster))
+    batch = decoder.decode(latest_records(cluster))
     refused = [
         (record, error) for record, error in batch.refused if error.reason not in _NO_TRANSACTION
     ]
@@ -49,13 +51,12 @@ def check_records(cluster: Cluster, model: Model, decoder: Decoder, feed: FeedFi
     return batch
 
 
-def _latest_records(cluster: Cluster) -> list[Record]:
-    topic = cluster.kafka.topics.transactions
-    partitions = max(1, len(cluster.partitions(topic)))
-    # It takes two offsets at least, since the last of a transactional partition is a marker.
-    start = Start(last=max(2, math.ceil(_SAMPLE_RECORDS / partitions)))
-    with Reader(cluster, topic, start) as reader:
-        return reader.whole_backlog()
+def check_rules(cluster: Cluster, model: Model, decoders: Decoders, file: RulesFile) -> None:
+    names = Names(model.encoder.schema, lambda: decoders.field_names(latest_records(cluster)))
+    rules = Rulebook(file, names)
+    print(f"ok  rules {file.version}: {file.summary}")
+    for doubt in rules.doubts:
+        print(f"!!  {plain(doubt)}")
 
 
 def _among_the_very_latest(refused: list[Refusal], transactions: list[Record]) -> list[Refusal]:

@@ -14,11 +14,10 @@ from confluent_kafka import KafkaException
 
 from fraudcore.contract import dead_letters
 from fraudcore.contract.messages import FOR_HISTORY, Alert, Label, ModelIdentity, Origin, Record
-from fraudcore.contract.reading import ReceivedAlert, read_label
+from fraudcore.contract.reading import ReceivedAlert, parse_alerts, read_label
 from fraudcore.contract.times import seconds
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
-from fraudstream.cli.alert_table import parse_alerts
 from fraudstream.dashboard.cases import Case, Cases
 from fraudstream.dashboard.offsets import Positions, behind, read_positions
 

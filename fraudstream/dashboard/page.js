@@ -12,6 +12,7 @@ const money = (n) => n?.toLocaleString("en", { minimumFractionDigits: 2, maximum
 const clock = (moment) => new Date(moment).toLocaleTimeString("en-GB");
 const duration = (s) => (s < 1 ? `${whole(s * 1000)} ms` : s < 7200 ? `${+s.toFixed(1)} s` : `${whole(s / 3600)} h`);
 const reasonsOf = (alert) => (Array.isArray(alert.reasons) ? alert.reasons.filter(Boolean) : []);
+const rulesOf = (alert) => (Array.isArray(alert.rules) ? alert.rules : []);
 
 let alerts = [];
 const rows = new Map(); // kept between polls, so that an open alert stays open
@@ -69,12 +70,14 @@ function fromTemplate(id, texts) {
 }
 
 function makeRow(alert) {
+  const rules = rulesOf(alert).length ? ` Rules: ${rulesOf(alert).join("; ")}.` : "";
+  const bars = reasonsOf(alert).length ? " Each bar is how far that feature moved the score." : "";
   const row = fromTemplate("alert", {
     time: clock(alert.scored_at),
     id: alert.transaction_id,
     score: alert.score.toFixed(3),
     amount: money(alert.amount),
-    note: `${alert.transaction_id}, scored by ${alert.model.name} at a threshold of ${Number(alert.threshold).toFixed(3)}. Each bar is how far that feature moved the score.`,
+    note: `${alert.transaction_id}, scored by ${alert.model.name} at a threshold of ${Number(alert.threshold).toFixed(3)}.${rules}${bars}`,
   }).firstElementChild;
   const largest = Math.max(...reasonsOf(alert).map((reason) => Math.abs(reason.contribution)));
   for (const { feature, value, contribution } of reasonsOf(alert)) {
@@ -92,7 +95,7 @@ function makeRow(alert) {
 }
 
 function passesFilters(alert) {
-  const words = [alert.transaction_id, alert.model.name, ...reasonsOf(alert).map((reason) => reason.feature)];
+  const words = [alert.transaction_id, alert.model.name, ...rulesOf(alert), ...reasonsOf(alert).map((reason) => reason.feature)];
   return words.join(" ").toLowerCase().includes($("search").value.trim().toLowerCase())
     && alert.score >= +$("min-score").value
     && ($("min-amount").value === "" || alert.amount >= +$("min-amount").value);

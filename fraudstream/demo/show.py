@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from fraudcore.contract.messages import FOR_HISTORY
-from fraudcore.contract.reading import read_label
+from fraudcore.contract.reading import parse_alerts, read_label
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudstream.children import Workers
-from fraudstream.cli.alert_table import parse_alerts, print_alert
+from fraudstream.cli.alert_table import print_alert
 from fraudstream.demo.embedded import MOST_UNSCORED
 from producer.replay import Replay
 
@@ -23,14 +23,19 @@ class Outcomes:
     sent: int = 0
     unscored: set[bytes | None] = field(default_factory=set)
     alerted: set[str] = field(default_factory=set)
+    by_rules_alone: set[str] = field(default_factory=set)
+    suppressed: set[bytes | None] = field(default_factory=set)
     frauds: set[str] = field(default_factory=set)
 
-    def summary(self, *, labelled: bool) -> dict[str, int]:
+    def summary(self, *, labelled: bool, has_rules: bool) -> dict[str, int]:
         figures = {
             "sent": self.sent,
             "scored": self.sent - len(self.unscored),
             "alerts": len(self.alerted),
         }
+        if has_rules:
+            figures["by rules alone"] = len(self.by_rules_alone)
+            figures["suppressed"] = len(self.suppressed)
         if labelled:
             figures["frauds caught"] = len(self.frauds & self.alerted)
             figures["frauds missed"] = len(self.frauds - self.alerted)
@@ -49,6 +54,7 @@ class DemoSubscriber:
         topics = cluster.kafka.topics
         self._scores = stack.enter_context(Reader(cluster, topics.scores, Start()))
         self._alerts = stack.enter_context(Reader(cluster, topics.alerts, Start()))
+        self._suppressed = stack.enter_context(Reader(cluster, topics.suppressed_alerts, Start()))
         self._labels = stack.enter_context(Reader(cluster, topics.labels, Start()))
 
     def follow(self, replay: Replay, steps: Iterator[list[bytes]]) -> None:
@@ -68,9 +74,10 @@ class DemoSubscriber:
 
     def read_last_alerts(self) -> None:
         """Call it once the worker has stopped, so that its last alerts are on the topic."""
-        for reader in (self._alerts, self._labels):
+        readers = (self._alerts, self._suppressed, self._labels)
+        for reader in readers:
             reader.mark_end()
-        while not (self._alerts.caught_up and self._labels.caught_up):
+        while not all(reader.caught_up for reader in readers):
             self._read_labels_and_alerts(wait_s=0.05)
 
     def _wait_until_read(self, replay: Replay) -> None:
@@ -101,8 +108,11 @@ class DemoSubscriber:
         for record in self._labels.read(wait_s):
             if (label := read_label(record.value())) and label.source != FOR_HISTORY:
                 self.outcomes.frauds.add(label.transaction_id)
+        self.outcomes.suppressed.update(record.key() for record in self._suppressed.read(wait_s))
         for received in parse_alerts(self._alerts.read(wait_s)):
             alert = received.alert
             if alert.transaction_id not in self.outcomes.alerted:
                 self.outcomes.alerted.add(alert.transaction_id)
+                if alert.score < (alert.threshold or 0):
+                    self.outcomes.by_rules_alone.add(alert.transaction_id)
                 print_alert(alert)

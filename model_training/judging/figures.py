@@ -17,6 +17,7 @@ from model_training.evaluation import (
     stretches_of_time,
     total_value,
 )
+from model_training.judging.backtest import Backtest, backtest
 from model_training.judging.period import Period
 from models.manifest import Evaluation
 from models.model import Model
@@ -58,6 +59,7 @@ class Judgement:
     resampled: str
     models: list[ModelFigures]
     differences: list[Difference]
+    backtests: list[Backtest]
     warnings: list[str]
 
 
@@ -101,6 +103,7 @@ def judge(period: Period, models: Mapping[str, Model], cards_per_day: int) -> Ju
         resampled="stretches of time" if cards is None else "cards",
         models=figures,
         differences=[_difference(*pair, auprcs) for pair in combinations(figures, 2)],
+        backtests=[backtest(period, name) for name in period.decisions],
         warnings=period.warnings + _too_few_cards(period, cards, cards_per_day),
     )
 

@@ -19,6 +19,8 @@ from model_training.thresholds import rows_per_day
 from models.drift import Likeness
 from models.history.offline import derive
 from models.model import Model, require_finite
+from models.rules.decisions import Decisions, describe_gaps
+from models.rules.rulebook import Rulebook
 
 _ROWS_AT_ONCE = 20_000
 
@@ -31,6 +33,8 @@ class Period:
     rows_per_day: float | None
     cards: Objects | None
     scores: dict[str, Floats]
+    decisions: dict[str, Decisions]
+    """It is empty if there are no rules."""
     kept_out: int
     """The rows between the dates that some bundle may not be judged on."""
     warnings: list[str]
@@ -41,15 +45,21 @@ class _Reading:
     """The table as one bundle reads it."""
 
     model: Model
+    rules: Rulebook | None
     schema: Schema
     rows: Rows
     cards: Objects | None
 
 
 def score_period(
-    data: DataFile, models: Mapping[str, Model], start: float | None, end: float | None
+    data: DataFile,
+    models: Mapping[str, Model],
+    rules: Mapping[str, Rulebook],
+    start: float | None,
+    end: float | None,
 ) -> Period:
-    readings = _read_for_each(data, models)
+    """`rules` has those of each model, or of none."""
+    readings = _read_for_each(data, models, rules)
     # An imported bundle may know nothing of the table's times or amounts.
     main = max(readings.values(), key=lambda one: (bool(one.schema.time), bool(one.schema.amount)))
     _require_same_labels(data, readings, main.rows)
@@ -71,8 +81,15 @@ def score_period(
         raise SetupError(f"The {len(rows):,} rows to judge on need both frauds and genuine ones.")
 
     scores = {}
+    decisions = {}
     for name, reading in readings.items():
-        scores[name], doubts = _score(reading, is_fair)
+        inputs = _inputs(reading, is_fair)
+        scores[name], doubts = _score(reading, inputs, is_fair)
+        if reading.rules:
+            values = reading.rows[is_fair].rule_values(reading.rules.fields)
+            by_model = reading.model.alerts(scores[name])
+            decisions[name] = reading.rules.decide(inputs, values, scores[name], by_model)
+            doubts += describe_gaps(decisions[name].gaps, of=len(rows))
         warnings += [f"{name}: {doubt}" for doubt in doubts]
     cards = next((one.cards[is_fair] for one in readings.values() if one.cards is not None), None)
     kept_out_times = main.rows.times[is_asked & ~is_fair]
@@ -81,7 +98,9 @@ def score_period(
     per_day = rows_per_day(
         rows, main.schema, less_s=np.ptp(in_the_middle) if len(in_the_middle) else 0
     )
-    return Period(main.schema, rows, per_day, cards, scores, len(kept_out_times), warnings)
+    return Period(
+        main.schema, rows, per_day, cards, scores, decisions, len(kept_out_times), warnings
+    )
 
 
 def _is_between(reading: _Reading, start: float | None, end: float | None) -> Flags:
@@ -106,16 +125,22 @@ def _what_it_has_seen(model: Model) -> str:
     return f"was trained on rows up to {until}: give later ones{mend}."
 
 
-def _read_for_each(data: DataFile, models: Mapping[str, Model]) -> dict[str, _Reading]:
+def _read_for_each(
+    data: DataFile, models: Mapping[str, Model], rules: Mapping[str, Rulebook]
+) -> dict[str, _Reading]:
     """Bundles that have the same schema share one reading."""
     readings: dict[str, _Reading] = {}
     for name, model in models.items():
         alike = [one for one in readings.values() if one.model.schema == model.schema]
-        readings[name] = replace(alike[0], model=model) if alike else _read(data, model)
+        readings[name] = (
+            replace(alike[0], model=model) if alike else _read(data, model, rules.get(name))
+        )
     return readings
 
 
-def _read(data: DataFile, model: Model) -> _Reading:
+def _read(data: DataFile, model: Model, rules: Rulebook | None) -> _Reading:
+    if rules:
+        data = replace(data, for_rules=rules.fields)
     carry = [data.card] if data.card and not model.schema.card else []
     schema = model.schema
     if not (schema.derived or data.time or _has_time_column(data, schema)):
@@ -127,7 +152,7 @@ def _read(data: DataFile, model: Model) -> _Reading:
     elif rows.texts is not None and carry:
         cards = rows.texts[:, -1]
     schema = replace(schema, time=data.time or schema.time, amount=data.amount or schema.amount)
-    return _Reading(model, schema, rows, cards)
+    return _Reading(model, rules, schema, rows, cards)
 
 
 def _has_time_column(data: DataFile, schema: Schema) -> bool:
@@ -154,12 +179,18 @@ def _is_unseen(reading: _Reading, *, may_be_earlier: bool) -> Flags:
     return is_unseen
 
 
-def _score(reading: _Reading, is_wanted: Flags) -> tuple[Floats, list[str]]:
-    """Returns the scores, and any doubts about them. Every row of the table feeds history."""
+def _inputs(reading: _Reading, is_wanted: Flags) -> Floats:
+    """Every row of the table feeds history."""
+    if not reading.schema.derived:
+        return reading.rows.features[is_wanted]
+    schema = replace(reading.model.schema, label_delay_s=reading.schema.label_delay_s)
+    return derive(reading.rows, schema, np.flatnonzero(is_wanted))
+
+
+def _score(reading: _Reading, features: Floats, is_wanted: Flags) -> tuple[Floats, list[str]]:
+    """Returns the scores, and any doubts about them."""
     model, schema, rows = reading.model, reading.schema, reading.rows
     wanted = np.flatnonzero(is_wanted)
-    history_schema = replace(model.schema, label_delay_s=schema.label_delay_s)
-    features = derive(rows, history_schema, wanted) if schema.derived else rows.features[wanted]
     parts = np.array_split(features, math.ceil(len(features) / _ROWS_AT_ONCE))
     scores = np.concatenate([model.score(part) for part in parts])
     require_finite(scores, wanted)

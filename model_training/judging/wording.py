@@ -1,6 +1,7 @@
 """A judgement in words, for the terminal and the page alike."""
 
 from fraudcore.contract.times import spell_time
+from model_training.judging.backtest import Backtest, Effect
 from model_training.judging.figures import Difference, Judgement, ModelFigures
 
 
@@ -30,6 +31,40 @@ def verdict(difference: Difference) -> str:
         f"AUPRC of {difference.model} less {difference.against}: {difference.auprc:+.3f}, with a "
         f"95% interval of {low:+.3f} to {high:+.3f}. So {meaning}."
     )
+
+
+def about_backtest(backtest: Backtest) -> str:
+    return (
+        f"Rules {backtest.rules_version} with {backtest.model}. A figure with a sign is what a "
+        "rule alone adds to the model's alerts, or takes away."
+    )
+
+
+def backtest_table(backtest: Backtest, judgement: Judgement) -> tuple[list[str], list[list[str]]]:
+    """Gives the headings, a row for each rule, and one for the alerts that would have gone out."""
+    rows = []
+    for rule in backtest.rules:
+        action = f"{rule.then} (trial)" if rule.trial else rule.then
+        rows.append({"rule": rule.name, "then": action} | _effect_cells(rule, judgement))
+    total = {"rule": "The model and all rules in force", "then": ""}
+    rows.append(total | _effect_cells(backtest.together, judgement))
+    return list(rows[0]), [list(row.values()) for row in rows]
+
+
+def _effect_cells(effect: Effect, judgement: Judgement) -> dict[str, str]:
+    cells = {"hits": f"{effect.hits:,}"}
+    if effect.hits_per_day is not None:
+        cells["a day"] = f"{effect.hits_per_day:,.1f}"
+    cells["precision"] = "" if effect.precision is None else f"{effect.precision:.2f}"
+    cells["frauds"] = _signed(effect.frauds_added)
+    cells["false alerts"] = _signed(effect.false_alerts_added)
+    if judgement.has_amounts:
+        cells["fraud value"] = _signed(effect.fraud_value_added)
+    return cells
+
+
+def _signed(change: float) -> str:
+    return f"{change:+,.0f}" if round(change) else "0"
 
 
 def _cells(figures: ModelFigures, judgement: Judgement) -> dict[str, str]:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from model_training.evaluation import curve_points
 from model_training.judging import wording
+from model_training.judging.backtest import Backtest
 from model_training.judging.figures import Judgement
 from model_training.judging.period import Period
 from model_training.report import html
@@ -22,8 +23,14 @@ def write_evaluation(path: Path, judgement: Judgement, period: Period) -> None:
         warnings=html.items(judgement.warnings),
         results=html.table(*wording.table(judgement)),
         verdicts=html.items(map(wording.verdict, judgement.differences)),
+        backtests="".join(_backtest(one, judgement) for one in judgement.backtests),
         curves=html.image(_curves(judgement, period), "Precision against recall, and alerts"),
     )
+
+
+def _backtest(backtest: Backtest, judgement: Judgement) -> str:
+    table = html.table(*wording.backtest_table(backtest, judgement))
+    return f"<h2>Rules</h2>\n<p>{escape(wording.about_backtest(backtest))}</p>\n{table}"
 
 
 def _curves(judgement: Judgement, period: Period) -> Figure:

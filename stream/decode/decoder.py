@@ -30,12 +30,13 @@ class Decoder:
         feed: FeedFile | None = None,
         carry: Sequence[str] = (),
         documents: Documents | None = None,
+        for_rules: Sequence[str] = (),
     ) -> None:
         self.schema = schema
         self._feed = feed or FeedFile()
         self._currencies = [self._feed.currency] if self._feed.currency else schema.currencies
         self._documents = documents or Documents()
-        self.wanted = Wanted(schema, self._feed, carry)
+        self.wanted = Wanted(schema, self._feed, carry, for_rules)
         self._kept_features = [
             (column, name)
             for column, name in enumerate(schema.features)

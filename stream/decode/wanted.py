@@ -21,9 +21,12 @@ from stream.decode.layout import Layout
 class Wanted:
     """Fields with the same path share a place in the layout."""
 
-    def __init__(self, schema: Schema, feed: FeedFile, carry: Sequence[str]) -> None:
+    def __init__(
+        self, schema: Schema, feed: FeedFile, carry: Sequence[str], for_rules: Sequence[str]
+    ) -> None:
         reported = _reported_fields(schema, carry)
-        self.sources = {name: feed.source_of(name) for name in (*schema.features, *reported)}
+        names = (*schema.features, *reported, *for_rules)
+        self.sources = {name: feed.source_of(name) for name in names}
         self.places: dict[str, int] = {}
         paths: list[str] = []
         for name, source in self.sources.items():
@@ -40,6 +43,7 @@ class Wanted:
             name
             for name, source in self.sources.items()
             if name in reported
+            or name in for_rules
             or name in schema.categories
             or source.scale != 1
             or users[self.places[name]] > 1
@@ -57,6 +61,10 @@ class Wanted:
             amount = [schema.amount] if schema.keys and schema.amount else []
             for name in (*schema.features, *schema.keys, *amount):
                 self._when_absent[self.places[name]] = None
+            # An alert's field has to show as absent, or a mistyped path would go unnoticed.
+            of_alerts = {self.places[name] for name in reported}
+            for place in {self.places[name] for name in for_rules} - of_alerts:
+                self._when_absent[place] = None
 
     def targets(self) -> tuple[Target, ...]:
         """Makes empty ones, for one batch."""

@@ -21,11 +21,14 @@ from prometheus_client.core import (
 from fraudcore.contract.arrays import Floats
 from fraudcore.web import Reply
 from models.model import Model
+from models.rules.decisions import Decisions
+from stream.decide import Alerts
 from stream.decode.batch import Batch
 from stream.ops.gaps import GapWatch
 from stream.ops.health import Health
 from stream.ops.history_report import HistoryReport
 from stream.ops.reloader import Models
+from stream.ops.rule_counts import RuleCounts
 from stream.ops.sampling import DriftSample, Histogram
 
 _PREFIX = "fraudstream_"
@@ -45,6 +48,8 @@ class Metrics:
         self._alerts = {"live": 0, "shadow": 0}
         self._refused: Counter[str] = Counter()
         self._shadow_refused = 0
+        self._suppressed = 0
+        self._rules = RuleCounts()
         self._sizes = Histogram(_SIZES)
         self._scoring_s = Histogram(_SECONDS)
         self._latency_s = Histogram(_SECONDS)
@@ -55,8 +60,7 @@ class Metrics:
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
 
-    def note(self, batch: Batch, scores: Floats, alerts: int, model: Model, took_s: float) -> None:
-        self._alerts["live"] += alerts
+    def note(self, batch: Batch, scores: Floats, model: Model, took_s: float) -> None:
         self._scored += len(scores)
         self._sizes.add(len(scores) + len(batch.refused))
         self._scoring_s.add(took_s)
@@ -71,6 +75,11 @@ class Metrics:
             self._sample.add(batch.features)
             self._gaps.note(batch, model, self._models.live.decoder.wanted)
 
+    def note_decisions(self, decisions: Decisions, alerts: Alerts) -> None:
+        self._alerts["live"] += len(alerts.raised)
+        self._suppressed += len(alerts.suppressed)
+        self._rules.add(decisions)
+
     def note_shadow(self, alerts: int, refused: int) -> None:
         self._alerts["shadow"] += alerts
         self._shadow_refused += refused
@@ -84,13 +93,15 @@ class Metrics:
         yield from self._gauges()
         yield from self._feature_gaps()
         yield from self._about_history()
+        yield from self._about_rules()
         yield self._model_info()
 
     def _counters(self) -> Iterator[Metric]:
         refused = dict(self._refused)
         outcomes = {
-            "passed": self._scored - self._alerts["live"],
+            "passed": self._scored - self._alerts["live"] - self._suppressed,
             "alerted": self._alerts["live"],
+            "suppressed": self._suppressed,
             "dead_lettered": sum(refused.values()),
         }
         swaps: Counter[str] = Counter()
@@ -154,6 +165,25 @@ class Metrics:
         yield _counter("history_repeats", "Transactions that had come before.", history.repeats)
         meaning = "How far a transaction's time lies before that of its card's previous one."
         yield _histogram("history_lateness_seconds", meaning, history.lateness_s)
+
+    def _about_rules(self) -> Iterator[Metric]:
+        """A rule is listed from when it is loaded, so that its first hits show as a rise."""
+        live = self._models.live
+        meaning = "Transactions that a rule has matched."
+        hits = CounterMetricFamily(_PREFIX + "rule_hits", meaning, labels=["rule", "then", "trial"])
+        gaps = {}
+        versions = {}
+        if rules := live.rules:
+            for rule in rules.file.rules:
+                labels = [rule.name, rule.then, str(rule.trial).lower()]
+                hits.add_metric(labels, self._rules.hits_of(rule))
+            gaps = {name: self._rules.gaps[name] for name in rules.fields.names}
+            versions = {rules.file.version: 1}
+        yield hits
+        meaning = "Transactions in which a field of the rules was absent or unreadable."
+        yield _counter("rule_field_gaps", meaning, gaps, by="field")
+        yield _counter("rule_swaps", "New rules or lists seen.", live.rules_swaps, by="result")
+        yield _gauge("rules_info", "The rules in use.", versions, by="version")
 
     def _model_info(self) -> Metric:
         labels = ["role", "name", "hash", "threshold"]

@@ -1,4 +1,4 @@
-"""Holds the worker's models, and replaces one when a sound new bundle appears at its path."""
+"""Holds the worker's models and rules, and replaces them when sound new ones appear."""
 
 import logging
 import threading
@@ -7,19 +7,23 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 
-from fraudcore.contract.messages import ModelIdentity
+from fraudcore.contract.messages import ModelIdentity, Record
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from models import bundle
 from models.model import Model
 from models.reasons import contributions
+from models.rules.file import RulesFile
+from models.rules.names import Names
+from models.rules.rulebook import Rulebook
 from stream.decode.decoder import Decoder
 from stream.decode.decoders import Decoders
+from stream.ops.changes import ChangeWatch
 from stream.ops.memory import MemoryGuard
+from stream.ops.rules_source import RulesSource
 from stream.ops.sampling import RecentRecords
 
 log = logging.getLogger(__name__)
@@ -33,37 +37,43 @@ Admit = Callable[[Schema], None]
 
 @dataclass(frozen=True)
 class _Loaded:
+    """A model and its rules change as one, since rules read its features through its decoder."""
+
     model: Model
+    rules: Rulebook | None
     decoder: Decoder
     worst_record_s: float
     """The processor time of a record that alerts, since its reasons cost many scores."""
 
-    @classmethod
-    def timed(cls, model: Model, decoder: Decoder) -> Self:
-        started = time.thread_time()
-        contributions(model, np.tile(model.encoder.usual, (_TRIAL_ROWS, 1)))
-        return cls(model, decoder, (time.thread_time() - started) / _TRIAL_ROWS)
-
 
 class ModelReloader:
-    """Another thread loads a new bundle, and the agent's thread switches between batches."""
+    """Another thread loads what is new, and the agent's thread switches between batches."""
 
     def __init__(self, name: str, decoders: Decoders, threshold: float | None = None) -> None:
         self.swaps = Counter(switched=0, refused=0)
+        self.rules_swaps = Counter(switched=0, refused=0)
         self.accepted = RecentRecords()
         """Records that the model in use has read, and that a new one has to be able to read."""
         self._decoders = decoders
         self._threshold = threshold
         self._folder = bundle.locate(name).absolute()
-        self._files_seen = self._files_tried = self._look_at_files()
+        self._changes = ChangeWatch(lambda: sorted(self._folder.iterdir()))
+        self._rules_source: RulesSource | None = None
+        self._topics_latest: Callable[[], list[Record]] = list
         model = bundle.load(str(self._folder))
         if threshold is not None:
             model = replace(model, threshold=threshold)
-        self._in_use = self._latest = _Loaded.timed(model, decoders.make(model.schema))
+        self._newest_model = model
+        """The last sound bundle. It may not fit the rules."""
+        self._in_use = self._latest = self._loaded(model, rules=None)
 
     @property
     def model(self) -> Model:
         return self._in_use.model
+
+    @property
+    def rules(self) -> Rulebook | None:
+        return self._in_use.rules
 
     @property
     def decoder(self) -> Decoder:
@@ -73,50 +83,100 @@ class ModelReloader:
     def worst_record_s(self) -> float:
         return self._in_use.worst_record_s
 
+    def follow_rules(self, source: RulesSource, topics_latest: Callable[[], list[Record]]) -> None:
+        """Call it before the first batch. Until one has come, `topics_latest` shows the fields."""
+        self._rules_source = source
+        self._topics_latest = topics_latest
+        self._in_use = self._latest = self._paired(self.model, source.newest)
+        _announce(self._in_use.rules)
+
     def switch(self) -> None:
-        """Takes up the latest sound bundle. Call it before a batch is sized for the model."""
-        if self._latest is self._in_use:
+        """Takes up the latest sound pair. Call it before a batch is sized for the model."""
+        old, new = self._in_use, self._latest
+        if new is old:
             return
-        self._in_use = self._latest
-        self.swaps["switched"] += 1
-        new = self.model
-        log.info("Switched to model %s (%s), threshold %.6g.", new.name, new.hash, new.threshold)
+        self._in_use = new
+        if (model := new.model) is not old.model:
+            self.swaps["switched"] += 1
+            message = "Switched to model %s (%s), threshold %.6g."
+            log.info(message, model.name, model.hash, model.threshold)
+        if new.rules and old.rules and new.rules.file is not old.rules.file:
+            self.rules_swaps["switched"] += 1
+            _announce(new.rules)
 
     def refresh(self, guard: MemoryGuard, admit: Admit) -> None:
         """Call it about once a second, from any one thread. It may take as long as a load."""
-        files = self._look_at_files()
-        is_being_copied = files != self._files_seen
-        self._files_seen = files
-        if is_being_copied or files == self._files_tried:
-            return
-        self._files_tried = files
         try:
-            with guard.allowing_growth():
-                self._load(admit)
+            if self._changes.has_settled_change():
+                with guard.allowing_growth():
+                    self._load_model(admit)
         except Exception as error:  # Nothing at that path may stop a model that works.
             self.swaps["refused"] += 1
             log.error("Keeping model %s (%s). %s", self.model.name, self.model.hash, error)
+        if not (self._rules_source and (kept := self._latest.rules)):
+            return
+        try:
+            if self._rules_source.has_changed():
+                with guard.allowing_growth():
+                    self._load_rules(self._rules_source)
+        except Exception as error:  # Nor may anything stop rules that work.
+            self.rules_swaps["refused"] += 1
+            log.error("Keeping rules %s. %s", kept.file.version, error)
 
-    def _load(self, admit: Admit) -> None:
+    def _load_model(self, admit: Admit) -> None:
+        self._newest_model = self._latest.model
         new = bundle.load(str(self._folder))
         if new.hash == self._latest.model.hash:
             return
         if self._threshold is not None:
             raise SetupError("--threshold was chosen for it, so a new model needs a restart.")
-        decoder = self._decoders.make(new.schema)
-        if refused := decoder.decode(self.accepted.records()).refused:
+        if refused := self._decoders.make(new.schema).decode(self.accepted.records()).refused:
             _, cause = refused[0]
             raise SetupError(f"The new one cannot read the records now arriving: {cause}")
         admit(new.schema)
-        self._latest = _Loaded.timed(new, decoder)
-
-    def _look_at_files(self) -> list[tuple[int, ...]]:
-        """The result changes whenever a file does, or a link on the way to one."""
+        self._newest_model = new
+        if not (self._rules_source and (in_use := self._latest.rules)):
+            self._latest = self._loaded(new, rules=None)
+            return
         try:
-            files = [path.stat() for path in sorted(self._folder.iterdir())]
-        except OSError:
-            return []
-        return [(file.st_ino, file.st_size, file.st_ctime_ns) for file in files]
+            self._latest = self._paired(new, self._rules_source.newest)
+        except SetupError:
+            self._latest = self._paired(new, in_use.file)
+
+    def _load_rules(self, source: RulesSource) -> None:
+        """A bundle that was refused for the old rules' sake is taken up with rules that fit it."""
+        new = source.read()
+        if new is None or (self._latest.rules and new.version == self._latest.rules.file.version):
+            return
+        try:
+            self._latest = self._paired(self._newest_model, new)
+        except SetupError:
+            self._latest = self._paired(self._latest.model, new)
+
+    def _paired(self, model: Model, file: RulesFile) -> _Loaded:
+        """Raises SetupError unless the rules fit the model."""
+        dropped = set(self._latest.model.schema.derived_names) - set(model.schema.derived_names)
+        names = Names(model.encoder.schema, self._fields_seen, dropped=dropped)
+        return self._loaded(model, Rulebook(file, names))
+
+    def _fields_seen(self) -> list[str]:
+        """A field that the rules in use read stays known, even if recent records lack it."""
+        rules = self._latest.rules
+        records = self.accepted.records() or self._topics_latest()
+        return [*self._decoders.field_names(records), *(rules.known_fields if rules else ())]
+
+    def _loaded(self, model: Model, rules: Rulebook | None) -> _Loaded:
+        decoder = self._decoders.make(model.schema, rules.fields.names if rules else ())
+        started = time.thread_time()
+        contributions(model, np.tile(model.encoder.usual, (_TRIAL_ROWS, 1)))
+        return _Loaded(model, rules, decoder, (time.thread_time() - started) / _TRIAL_ROWS)
+
+
+def _announce(rules: Rulebook | None) -> None:
+    if rules:
+        log.info("Using rules %s: %s.", rules.file.version, rules.file.summary)
+        for doubt in rules.doubts:
+            log.warning("%s", doubt)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,16 @@
 import json
+import shlex
+import signal
+import sys
 import time
+from pathlib import Path
 
+import pytest
 from confluent_kafka import Producer, TopicPartition
 
-from tests.support.processes import wait_for
+from tests.support.processes import COMMAND, run, wait_for
+from tests.support.records import alert
 from tests.support.terminal import terminal
-
-
-def alert(id_, score=0.9):
-    model = {"name": "forest", "hash": "0"}
-    when = "2030-01-01T00:00:00.000+00:00"
-    fields = {"transaction_id": id_, "score": score, "amount": 1234.5, "scored_at": when}
-    return json.dumps(fields | {"model": model})
 
 
 def ids(text):
@@ -82,3 +81,76 @@ def test_a_terminal_gets_the_last_few_as_a_table_in_which_text_stays_text(site):
         assert "TRANSACTION" in screen()
         assert "1,234.50" in screen()
         assert "n10." not in screen()
+
+
+# Each prints the alerts that it has finished, and dies over the one whose id it is given.
+SCRIPTS = {
+    "python": [
+        sys.executable,
+        "-c",
+        "import json, sys, time\n"
+        "for line in sys.stdin:\n"
+        "    if json.loads(line)['transaction_id'] == sys.argv[1]: time.sleep(3); sys.exit(1)\n"
+        "    print(line, end='', flush=True)",
+    ],
+    "shell": [
+        "bash",
+        "-c",
+        'while read -r line; do [[ $line == *\\"$0\\"* ]] && exit $(sleep 3); echo "$line"; done',
+    ],
+}
+
+
+@pytest.mark.parametrize("script", SCRIPTS)
+def test_a_script_that_dies_gets_the_alert_it_had_and_all_after_it_on_the_next_run(site, script):
+    sent = [f"a{number}" for number in range(55)]
+    site.create("alerts")
+    site.produce(map(alert, sent), "alerts")
+    subscriber = shlex.join([*COMMAND, "alerts", "--group", "g", "--exit-at-end", *site.options])
+
+    def bridge(dies_over, status):
+        pipeline = f"{subscriber} | {shlex.join([*SCRIPTS[script], dies_over])}; exit $PIPESTATUS"
+        return ids(run(command=["bash", "-c", pipeline], status=status).stdout)
+
+    assert bridge(dies_over="a5", status=1) == sent[:5]
+    assert bridge(dies_over="a54", status=1) == sent[5:54]
+    assert bridge(dies_over="none", status=0) == ["a54"]
+    assert bridge(dies_over="none", status=0) == []
+
+
+def test_nothing_is_committed_that_a_full_disk_did_not_take(site):
+    site.create("alerts")
+    site.produce(map(alert, "ab"), "alerts")
+    options = ["alerts", "--group", "g", "--exit-at-end"]
+    with Path("/dev/full").open("w") as full:
+        assert site.start(*options, stdout=full).process.wait(30) != 0
+    assert ids(site.run(*options).stdout) == ["a", "b"]
+
+
+def test_a_running_group_is_told_when_retention_overtakes_it(site):
+    site.create("alerts")
+    site.produce([alert("a")], "alerts")
+    subscriber = site.start("alerts", "--group", "g").until('"a"')
+    subscriber.signal(signal.SIGSTOP)
+    # A fetch that was under way may still bring the first of these.
+    for id_ in "bcdef":
+        site.produce([alert(id_)], "alerts")
+    site.delete_before(5, "alerts")
+    subscriber.signal(signal.SIGCONT)
+    subscriber.until('"f"')
+    assert f"RECORDS LOST: {6 - len(ids(subscriber.stdout))} of" in subscriber.stderr
+
+
+def test_a_group_starts_afresh_on_a_topic_that_was_made_again(site):
+    for batch in ("ab", "cde"):
+        site.create("alerts")
+        site.produce(map(alert, batch), "alerts")
+        assert ids(site.run("alerts", "--group", "g", "--exit-at-end").stdout) == list(batch)
+        site.delete("alerts")
+
+
+def test_a_low_score_is_kept_if_a_rule_raised_it(site):
+    site.create("alerts")
+    by_rule = json.dumps(json.loads(alert("rule", 0.1)) | {"rules": ["blocked"]})
+    site.produce([alert("low", 0.1), by_rule], "alerts")
+    assert ids(site.run("alerts", "--exit-at-end", "--min-score", 0.5).stdout) == ["rule"]

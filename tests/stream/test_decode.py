@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from fraudcore.contract.schema import Schema
 from models.bundle import load
+from models.rules.decisions import Decisions
 from stream.decide import decide
 from stream.decode import gather
 from stream.score import score
@@ -116,16 +117,22 @@ def test_a_score_that_is_not_finite_is_refused():
     assert [error.reason for _, error in batch.refused] == ["no_score"] * 2
 
 
+def alert_for(batch):
+    decisions = Decisions.without_rules(np.array([True]))
+    [alert] = decide(batch, np.array([1.0]), decisions, load("forest")).raised
+    return alert
+
+
 @pytest.mark.parametrize("time", [..., None, {"a": 1}, "x" * 999, "\ud800", float("nan"), 10**400])
 def test_a_useless_time_does_not_cost_the_alert(time):
     batch = decode([Record(transaction(Time=time))], SCHEMA)
-    [alert] = decide(batch, np.array([1.0]), load("forest"))
+    alert = alert_for(batch)
     assert (alert.transaction_time, alert.amount) == (None, 0.5)
 
 
 def test_a_time_in_nanoseconds_keeps_every_digit():
     batch = decode([Record(transaction(Time=1_700_000_000_123_456_789))], SCHEMA)
-    [alert] = decide(batch, np.array([1.0]), load("forest"))
+    alert = alert_for(batch)
     assert alert.transaction_time == 1_700_000_000_123_456_789
 
 

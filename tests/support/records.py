@@ -57,3 +57,10 @@ def decode(records, schema, carry=(), **feed):
     values = [json.dumps(one).encode() if isinstance(one, dict | str) else one for one in records]
     records = [Record(one) if isinstance(one, bytes) else one for one in values]
     return Decoder(schema, FeedFile.model_validate(feed), carry).decode(records)
+
+
+def alert(id_, score=0.9):
+    model = {"name": "forest", "hash": "0"}
+    when = "2030-01-01T00:00:00.000+00:00"
+    fields = {"transaction_id": id_, "score": score, "amount": 1234.5, "scored_at": when}
+    return json.dumps(fields | {"model": model})

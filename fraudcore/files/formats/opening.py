@@ -48,6 +48,11 @@ def each_part(file: DataFile, landmarks: Collection[str]) -> Iterator[Cells]:
         raise SetupError(f"{file} is empty.")
 
 
+def column_names(file: DataFile, landmarks: Collection[str]) -> list[str]:
+    """Those of any of the table's files."""
+    return [name for cells in each_part(file, landmarks) for name in cells.names]
+
+
 @contextmanager
 def open_cells(file: DataFile, path: Path, landmarks: Iterable[str]) -> Iterator[Cells]:
     """The header is the line, among the first few, that has the most of `landmarks`."""

@@ -1,33 +1,51 @@
-import json
 import logging
+import math
+import os
+import stat
 import sys
 import time
-from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from fraudcore.contract.durations import read_duration
-from fraudcore.contract.messages import Alert, Record
+from fraudcore.contract.messages import Record
 from fraudcore.contract.times import seconds
-from fraudcore.errors import SetupError
+from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
 from fraudcore.kafka.waiting import wait_for_cluster
 from fraudstream.cli.options import share, with_kafka
+from fraudstream.cli.webhook_options import WebhookOptions, with_webhook
+
+if TYPE_CHECKING:
+    from fraudcore.contract.reading import ReceivedAlert
+    from fraudstream.delivery.subscription import Destination
 
 log = logging.getLogger(__name__)
 
 _LAST_FEW_PER_PARTITION = 4
-_REMEMBERED = 100_000
+_PATIENCE_TO_THE_END_S = 60
+
+
+@dataclass(frozen=True)
+class _Reading:
+    topic: str
+    start: Start
+    kafka_group: str | None
+    exit_at_end: bool
+    is_wanted: Callable[["ReceivedAlert"], bool]
 
 
 @with_kafka
+@with_webhook
 def alerts(
     kafka: Kafka,
+    hook: WebhookOptions | None,
     from_beginning: Annotated[
         bool, Option("--from-beginning", help="Start at the oldest alert.")
     ] = False,
@@ -35,15 +53,23 @@ def alerts(
         str | None, Option(help="Start this long ago (90s, 15m, 2h, 1d) or at an ISO time (UTC).")
     ] = None,
     group: Annotated[str | None, Option(help="Resume where this name last stopped.")] = None,
-    min_score: Annotated[float, Option(help="Leave out lower scores.", callback=share)] = 0,
+    kind: Annotated[
+        Literal["live", "suppressed", "trial", "shadow", "undelivered"],
+        Option(help="Which topic of alerts to read."),
+    ] = "live",
+    min_score: Annotated[
+        float, Option(help="Leave out lower scores, unless a rule was met.", callback=share)
+    ] = 0,
     as_json: Annotated[bool, Option("--json", help="JSON lines, as in a pipe.")] = False,
     exit_at_end: Annotated[
         bool, Option("--exit-at-end", help="Print what is there, and exit.")
     ] = False,
 ) -> None:
-    """Show alerts as they come. Never takes any from another subscriber."""
-    from fraudstream.cli.alert_table import parse_alerts, print_alert, print_header
-
+    """Show alerts as they come, or post them. Never takes any from another subscriber."""
+    if hook and not group:
+        raise SetupError("--webhook needs --group, which keeps its place across restarts.")
+    if hook and kind == "undelivered":
+        raise SetupError("To post undelivered alerts, give --resend in place of --kind.")
     as_table = sys.stdout.isatty() and not as_json
     if since:
         start = Start(since_ms=_milliseconds(since))
@@ -51,27 +77,88 @@ def alerts(
         start = Start()
     else:
         start = Start(last=_LAST_FEW_PER_PARTITION if as_table else 0)
-    topic = kafka.topics.alerts
-    # The topic's name goes in front, so that no name can move another subscriber's offsets.
-    kafka_group = f"{topic}-{group}" if group else None
-    repeats = _Repeats()
-    connect = Cluster if exit_at_end else wait_for_cluster
-    with suppress(KeyboardInterrupt), Reader(connect(kafka), topic, start, kafka_group) as reader:
+    topics = kafka.topics
+    topic = {
+        "live": topics.alerts,
+        "suppressed": topics.suppressed_alerts,
+        "trial": topics.trial_alerts,
+        "shadow": topics.shadow_alerts,
+        "undelivered": topics.undelivered_alerts,
+    }[kind]
+    reading = _Reading(
+        topic=topic,
+        start=start,
+        # The topic's name goes in front, so that no name can move another subscriber's offsets.
+        kafka_group=f"{topic}-{group}" if group else None,
+        exit_at_end=exit_at_end,
+        is_wanted=lambda one: one.alert.score >= min_score or bool(one.alert.rules),
+    )
+    with suppress(KeyboardInterrupt):
+        if hook:
+            _post(kafka, reading, hook)
+        else:
+            _print(kafka, reading, as_table=as_table)
+
+
+def _print(kafka: Kafka, reading: _Reading, *, as_table: bool) -> None:
+    from fraudstream.cli.alert_table import print_alert, print_header
+    from fraudstream.delivery.pipe import Pipe
+    from fraudstream.delivery.printing import Printer, print_json
+
+    cluster = _connect(kafka, reading)
+    destination: Destination
+    if as_table:
+        print_header()
+        destination = Printer(lambda received: print_alert(received.alert))
+    elif reading.kafka_group and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
+        destination = Pipe(sys.stdout.fileno())
+    else:
+        destination = Printer(print_json)
+    _deliver(cluster, reading, destination)
+
+
+def _post(kafka: Kafka, reading: _Reading, hook: WebhookOptions) -> None:
+    from fraudstream.delivery.receiver import Answer, Receiver
+    from fraudstream.delivery.signing import read_keys
+    from fraudstream.delivery.slack import slack_message
+    from fraudstream.delivery.undelivered import Undelivered
+    from fraudstream.delivery.webhook import Webhook
+
+    def post(received: "ReceivedAlert") -> Answer:
+        body = slack_message(received.alert) if hook.is_slack else received.record.value()
+        return receiver.post(received.alert.transaction_id, body or b"")
+
+    keys = read_keys(hook.secret) if hook.secret else []
+    with Receiver(hook.url, keys, hook.timeout_s, allow_http=hook.allow_http) as receiver:
+        reading = replace(reading, exit_at_end=reading.exit_at_end or hook.resend)
+        cluster = _connect(kafka, reading)
+        undelivered = Undelivered(cluster, str(reading.kafka_group))
+        if hook.resend:
+            group = f"{reading.kafka_group}.resend"
+            reading = _Reading(undelivered.topic, Start(), group, True, undelivered.is_ours)
+        patience_s = _PATIENCE_TO_THE_END_S if reading.exit_at_end else math.inf
+        webhook = Webhook(post, undelivered.keep, patience_s)
+        log.info("Posting the alerts of %s.", reading.topic)
+        try:
+            _deliver(cluster, reading, webhook)
+        finally:
+            log.info("The webhook took %d, and refused %d.", webhook.taken, webhook.refused)
+    if webhook.refused:
+        raise RunError(f"Refused alerts are in {undelivered.topic}: post them with --resend.")
+
+
+def _connect(kafka: Kafka, reading: _Reading) -> Cluster:
+    return Cluster(kafka) if reading.exit_at_end else wait_for_cluster(kafka)
+
+
+def _deliver(cluster: Cluster, reading: _Reading, destination: "Destination") -> None:
+    from fraudstream.delivery.subscription import Subscription
+
+    with Reader(cluster, reading.topic, reading.start, reading.kafka_group) as reader:
         if not reader.exists:
-            log.info("Topic %s does not exist yet.", topic)
-        if as_table:
-            print_header()
-        batches = reader.backlog() if exit_at_end else _follow(reader, start)
-        for records in batches:
-            for received in parse_alerts(records):
-                if received.alert.score < min_score or repeats.includes(received.alert):
-                    continue
-                if as_table:
-                    print_alert(received.alert)
-                else:
-                    print(json.dumps(received.fields))
-            sys.stdout.flush()
-            reader.commit()
+            log.info("Topic %s does not exist yet.", reading.topic)
+        batches = reader.backlog() if reading.exit_at_end else _follow(reader, reading.start)
+        Subscription(reader, destination, reading.is_wanted).run(batches)
 
 
 def _follow(reader: Reader, start: Start) -> Iterator[list[Record]]:
@@ -82,23 +169,6 @@ def _follow(reader: Reader, start: Start) -> Iterator[list[Record]]:
     yield last_few
     while True:
         yield reader.read()
-
-
-class _Repeats:
-    """Knows the same record scored by the same model again, as happens after a worker's crash."""
-
-    def __init__(self) -> None:
-        self._seen: OrderedDict[object, None] = OrderedDict()
-
-    def includes(self, alert: Alert) -> bool:
-        """Also remembers the alert."""
-        key = (alert.transaction_id, alert.model.hash, alert.source)
-        if key in self._seen:
-            return True
-        self._seen[key] = None
-        if len(self._seen) > _REMEMBERED:
-            self._seen.popitem(last=False)
-        return False
 
 
 def _milliseconds(since: str) -> int:

@@ -12,6 +12,7 @@ from fraudstream.cli.options import (
     GroupOption,
     GuaranteeOption,
     ModelOption,
+    RulesOption,
     with_kafka_and_secret,
 )
 
@@ -24,6 +25,7 @@ _COORDINATOR_TIMEOUT_S = 8
 def check(
     kafka: Kafka,
     model: ModelOption = DEFAULT_MODEL,
+    rules: RulesOption = None,
     feed_file: FeedOption = None,
     schema_registry: RegistryOption = None,
     group: GroupOption = None,
@@ -31,8 +33,9 @@ def check(
 ) -> None:
     """Say whether a worker will run with this cluster, these credentials and these topics."""
     from fraudstream.cli.history_check import check_history, check_placement, needed_topics
-    from fraudstream.cli.record_check import check_records
+    from fraudstream.cli.record_check import check_records, check_rules
     from models.bundle import load
+    from models.rules.file import read_rules
     from stream.decode.decoders import Decoders
 
     # A worker would wait for the cluster at several of these steps, and this must not.
@@ -42,13 +45,15 @@ def check(
     decoders = Decoders(feed, kafka.registry)
     loaded = load(model)
     print(f"ok  model {loaded.name} ({loaded.hash})")
+    rules_file = read_rules(rules) if rules else None
     cluster = Cluster(kafka)
     print(f"ok  connected to {kafka.broker}")
     if decoders.registry:
         decoders.registry.client.check()
         print(f"ok  Schema Registry answers at {decoders.registry.client.address}")
     cluster.require_feed_topic()
-    _check_topics(cluster, list(needed_topics(cluster, loaded.schema)))
+    of_rules = [(topic, "Write") for topic in kafka.topics.of_rules if rules]
+    _check_topics(cluster, [*needed_topics(cluster, loaded.schema), *of_rules])
     for topic in kafka.topics.all:
         # A worker's user may have no right to see the topics that it does not use.
         with suppress(SetupError):
@@ -56,11 +61,13 @@ def check(
                 print(f"!!  topic {topic} {risk}")
     _check_group(cluster, group or kafka.topics.workers_group, guarantee)
     note = check_history(cluster, loaded.schema) if loaded.schema.keys else None
+    if rules_file:
+        check_rules(cluster, loaded, decoders, rules_file)
     batch = check_records(cluster, loaded, decoders.make(loaded.schema), feed)
     check_placement(cluster, batch, note)
 
 
-def _check_topics(cluster: Cluster, for_history: list[tuple[str, str]]) -> None:
+def _check_topics(cluster: Cluster, other_needs: list[tuple[str, str]]) -> None:
     topics = cluster.kafka.topics
     needs = [
         (topics.transactions, "Read"),
@@ -68,7 +75,7 @@ def _check_topics(cluster: Cluster, for_history: list[tuple[str, str]]) -> None:
         (topics.dead_letters, "Write"),
     ]
     missing = set()
-    for topic, operation in needs + for_history:
+    for topic, operation in needs + other_needs:
         if cluster.describe(topic):
             cluster.require(operation, topic)
             print(f"ok  may {operation.lower()} topic {topic}")

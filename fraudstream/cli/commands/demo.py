@@ -11,6 +11,7 @@ from fraudcore.errors import RunError
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.data_options import Describe, with_file_options
 from fraudstream.cli.options import (
+    CARDS_MODEL,
     DEFAULT_MODEL,
     CardsOption,
     ModelOption,
@@ -22,6 +23,7 @@ from fraudstream.cli.terminal import out
 
 log = logging.getLogger(__name__)
 
+RULES = Path(__file__).parents[2] / "demo/rules.toml"
 LABEL_DELAY_S = 3
 DASHBOARD_WINDOW_S = 3600
 SYNTHETIC_PER_S = 1000
@@ -70,6 +72,10 @@ def demo(
             embedded = stack.enter_context(embedded_cluster(kafka.topics))
             cluster = Cluster(embedded)
         arguments = ["--model", model, "--publish-scores"]
+        # The rules read the shipped model's features, which another model may lack.
+        has_rules = cards and model == CARDS_MODEL
+        if has_rules:
+            arguments += ["--rules", str(RULES)]
         worker = stack.enter_context(children.Workers(cluster.kafka, 1, arguments))
         feed = stack.enter_context(Feed(file, loaded, held_out=True, limit=limit))
         if data:
@@ -78,6 +84,8 @@ def demo(
             log.info("%s\nIts cards, merchants and frauds are simulated.", SYNTHETIC_NOTE)
         else:
             log.info("%s\nFor real rows: fraudstream demo --data creditcard.csv", SYNTHETIC_NOTE)
+        if has_rules:
+            log.info("Alerts name the rules of %s in brackets.", RULES)
         group = cluster.kafka.topics.workers_group
         # A label comes after the model's delay, on the feed's own clock.
         speed = (feed.last_time - feed.first_time + 1) / duration
@@ -97,7 +105,7 @@ def demo(
 
     outcomes = subscriber.outcomes
     out.print()
-    for name, figure in outcomes.summary(labelled=feed.labelled).items():
+    for name, figure in outcomes.summary(labelled=feed.labelled, has_rules=has_rules).items():
         out.print(f"{name:<14}{figure:>10,}")
     if feed.synthetic:
         out.print(SYNTHETIC_NOTE)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from fraudstream.cli.data_options import Describe, with_file_options
-from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, JsonOption, moment
+from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, JsonOption, RulesOption, moment
 
 if TYPE_CHECKING:
     from model_training.judging.figures import Judgement
@@ -22,6 +22,7 @@ def evaluate(
     model: Annotated[
         list[str] | None, Option(help="A bundle. Repeatable.", show_default=DEFAULT_MODEL)
     ] = None,
+    rules: RulesOption = None,
     test_from: Annotated[str | None, Option(help="The first date to judge on.")] = None,
     test_until: Annotated[str | None, Option(help="Judge only on rows before this date.")] = None,
     cards_per_day: Annotated[
@@ -30,16 +31,23 @@ def evaluate(
     out: Annotated[Path | None, Option(help="A folder for evaluation.html, with curves.")] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Judge bundles on labelled rows that they were not trained on, and against each other."""
+    """Judge bundles and rules on labelled rows that the bundles were not trained on."""
+    from fraudstream.scoring import rules_for
     from model_training.judging.figures import judge
     from model_training.judging.period import score_period
     from models.bundle import load
+    from models.rules.file import read_rules
 
     start, end = moment("--test-from", test_from), moment("--test-until", test_until)
     models = {name: load(name) for name in model or [DEFAULT_MODEL]}
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    period = score_period(describe(data), models, start, end)
+    file = describe(data)
+    rulebooks = {}
+    if rules:
+        rules_file = read_rules(rules)
+        rulebooks = {name: rules_for(file, one, rules_file) for name, one in models.items()}
+    period = score_period(file, models, rulebooks, start, end)
     judgement = judge(period, models, cards_per_day)
     for warning in judgement.warnings:
         log.warning("%s", warning)
@@ -62,3 +70,6 @@ def _print(judgement: "Judgement") -> None:
     print_table(*wording.table(judgement), text_columns=1)
     for difference in judgement.differences:
         out.print("\n" + plain(wording.verdict(difference)))
+    for backtest in judgement.backtests:
+        out.print(f"\n{plain(wording.about_backtest(backtest))}\n")
+        print_table(*wording.backtest_table(backtest, judgement), text_columns=2)

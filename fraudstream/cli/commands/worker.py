@@ -11,6 +11,7 @@ from fraudstream.cli.options import (
     GroupOption,
     GuaranteeOption,
     ModelOption,
+    RulesOption,
     positive,
     share,
     with_kafka_and_secret,
@@ -24,6 +25,7 @@ from stream.ops.shutdown import stop_on_signal
 def worker(
     kafka: Kafka,
     model: ModelOption = DEFAULT_MODEL,
+    rules: RulesOption = None,
     feed_file: FeedOption = None,
     schema_registry: RegistryOption = None,
     resubmitted: Annotated[
@@ -77,6 +79,7 @@ def worker(
     options = Options(
         model=model,
         shadow=shadow,
+        rules=rules,
         threshold=threshold,
         carry=names(carry),
         feed=feed,

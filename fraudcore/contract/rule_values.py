@@ -1,0 +1,125 @@
+"""A field's values as rules compare them, for a file's column and a batch of records alike.
+
+A text is held as a 64-bit code, so that a column is compared in one step and a list keeps no card
+number. Codes differ from one process to the next, so none may be stored or shown.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fraudcore.contract.arrays import Floats, Words
+from fraudcore.contract.keys import read_key
+from fraudcore.contract.numbers import UNFIT, Notation
+from fraudcore.contract.values import (
+    EMPTY_WORDS,
+    LONGEST_NUMERAL,
+    NoValue,
+    as_text,
+    canonical,
+    read_flag,
+)
+
+ABSENT = 0
+_EMPTY_CODES = {word: code for code, word in enumerate(sorted(EMPTY_WORDS), 1)}
+UNREADABLE = len(_EMPTY_CODES) + 1
+"""Every lower code is that of an empty value, and every higher one that of a real text."""
+
+_SAME_WORDS = {"true": "1", "false": "0"}
+# Such a text has a letter, and no quotes or odd spaces, so only its case can differ.
+_ORDINARY = re.compile(r"(?=[^a-z]*[a-z])\w[\w.,&*#/@-]*(?: [\w.,&*#/@-]+)*", re.ASCII | re.I)
+_MOST_REMEMBERED = 100_000
+
+
+@dataclass(frozen=True)
+class RuleFields:
+    """The fields that rules take from a record itself, and not from the model's inputs."""
+
+    numbers: tuple[str, ...] = ()
+    texts: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.numbers + self.texts))
+
+
+@dataclass(frozen=True)
+class RuleValues:
+    """The columns of some `RuleFields`, by name."""
+
+    numbers: Mapping[str, Floats]
+    texts: Mapping[str, Words]
+
+
+def read_numbers(values: Sequence[Any] | Floats, notation: Notation) -> Floats:
+    """Yes is 1 and no is 0. Anything else that is no number is UNFIT, as an absent value is."""
+    numbers = notation.read_all(values).copy()
+    for row in np.flatnonzero(numbers == UNFIT).tolist():
+        if values[row] is not NoValue.ABSENT and (flag := read_flag(values[row])) is not None:
+            numbers[row] = flag
+    return numbers
+
+
+def read_texts(values: Sequence[Any], *, remember: bool = True) -> Words:
+    """Values get the same code if they differ only as two spellings of a category or a card do."""
+    if (numerals := _as_numerals(values)) is not None:
+        return _as_array(map(hash, numerals), len(values))
+    if remember:
+        with suppress(TypeError):  # Something nested cannot be looked up.
+            return _as_array(map(_remembered.__getitem__, values), len(values))
+    return _as_array(map(_code_of, values), len(values))
+
+
+def _as_array(codes: Any, count: int) -> Words:
+    return np.fromiter(codes, np.int64, count).view(np.uint64)
+
+
+def _as_numerals(values: Sequence[Any]) -> Sequence[str] | None:
+    """Spells a column of whole numbers, such as cards, with no line of Python for each."""
+    first = values[0] if values else None
+    if type(first) is int and set(map(type, values)) == {int}:
+        return list(map(str, values))
+    if type(first) is not str or not first.isdigit():
+        return None
+    try:
+        digits = "".join(values)
+    except TypeError:
+        return None
+    if not (digits.isascii() and digits.encode().isdigit()):
+        return None
+    lengths = set(map(len, values))
+    if min(lengths) == 0 or max(lengths) > LONGEST_NUMERAL:
+        return None
+    return values if min(values) >= "1" else [text.lstrip("0") or "0" for text in values]
+
+
+def _code_of(value: Any) -> int:
+    if value is NoValue.ABSENT:
+        return ABSENT
+    if type(value) is str and _ORDINARY.fullmatch(value):
+        word = value.lower()
+    elif (key := read_key(value)) is None:
+        return UNREADABLE
+    else:
+        word = canonical(key or as_text(value) or "")
+    return _EMPTY_CODES.get(word) or hash(_SAME_WORDS.get(word, word))
+
+
+class _RememberedCodes(dict[Any, int]):
+    """Names such as a shop's come again and again. Long numbers may be cards, and are not kept."""
+
+    def __missing__(self, value: Any) -> int:
+        code = _code_of(value)
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        text = str(value)
+        if len(text) < 12 or (text[0].isalpha() and len(text) < 100):
+            self[value] = code
+        return code
+
+
+_remembered = _RememberedCodes()

@@ -1,0 +1,43 @@
+"""Counts rules' hits and their fields' gaps, over every version of the rules."""
+
+import logging
+import time
+from collections import Counter
+
+import numpy as np
+
+from models.rules.decisions import Decisions, describe_gaps
+from models.rules.file import Rule
+
+log = logging.getLogger(__name__)
+
+_REPEAT_EVERY_S = 600
+
+
+class RuleCounts:
+    """The agent's thread writes; the HTTP server's thread reads."""
+
+    def __init__(self) -> None:
+        self.gaps: Counter[str] = Counter()
+        self._hits: Counter[tuple[str, str, bool]] = Counter()
+        self._quiet_until: dict[str, float] = {}
+
+    def hits_of(self, rule: Rule) -> int:
+        return self._hits[rule.name, rule.then, rule.trial]
+
+    def add(self, decisions: Decisions) -> None:
+        if not decisions.rules:
+            return
+        for place in np.flatnonzero(decisions.hits.any(axis=1)).tolist():
+            rule = decisions.rules[place]
+            count = int(np.count_nonzero(decisions.hits[place]))
+            self._hits[rule.name, rule.then, rule.trial] += count
+        for name, count in decisions.gaps.items():
+            if count:
+                self._add_gaps(name, count, of=len(decisions.alerts))
+
+    def _add_gaps(self, name: str, count: int, of: int) -> None:
+        self.gaps[name] += count
+        if time.monotonic() >= self._quiet_until.get(name, 0):
+            self._quiet_until[name] = time.monotonic() + _REPEAT_EVERY_S
+            log.warning("%s", *describe_gaps({name: count}, of))
