@@ -161,7 +161,7 @@ def _reload_s(kafka: Kafka, feed: Feed, options: list[str], folder: Path, mercha
     path = folder / "cards.txt"
     listed = path.read_text()
     with ExitStack() as stack:
-        cluster, group, _ = _start_worker(kafka, options, stack)
+        cluster, _, _ = _start_worker(kafka, options, stack)
         stack.callback(path.write_text, listed)
         alerts = stack.enter_context(Reader(cluster, cluster.kafka.topics.alerts, Start()))
         replay = Replay(cluster, feed)

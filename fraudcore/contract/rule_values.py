@@ -17,7 +17,6 @@ from fraudcore.contract.keys import read_key
 from fraudcore.contract.numbers import UNFIT, Notation
 from fraudcore.contract.values import (
     EMPTY_WORDS,
-    LONGEST_NUMERAL,
     NoValue,
     as_text,
     canonical,
@@ -57,8 +56,11 @@ class RuleValues:
 
 def read_numbers(values: Sequence[Any] | Floats, notation: Notation) -> Floats:
     """Yes is 1 and no is 0. Anything else that is no number is UNFIT, as an absent value is."""
-    numbers = notation.read_all(values).copy()
-    for row in np.flatnonzero(numbers == UNFIT).tolist():
+    numbers = notation.read_all(values)
+    if isinstance(values, np.ndarray):
+        return numbers
+    [unfit] = (numbers == UNFIT).nonzero()
+    for row in unfit.tolist():
         if values[row] is not NoValue.ABSENT and (flag := read_flag(values[row])) is not None:
             numbers[row] = flag
     return numbers
@@ -86,21 +88,24 @@ def _as_numerals(values: Sequence[Any]) -> Sequence[str] | None:
     if type(first) is not str or not first.isdigit():
         return None
     try:
-        digits = "".join(values)
-    except TypeError:
+        lines = ("\n" + "\n".join(values) + "\n").encode("ascii")
+    except (TypeError, UnicodeError):
         return None
-    if not (digits.isascii() and digits.encode().isdigit()):
+    if len(lines.translate(None, b"0123456789")) != len(values) + 1 or b"\n\n" in lines:
         return None
-    lengths = set(map(len, values))
-    if min(lengths) == 0 or max(lengths) > LONGEST_NUMERAL:
-        return None
-    return values if min(values) >= "1" else [text.lstrip("0") or "0" for text in values]
+    return list(map(_without_zeros, values)) if b"\n0" in lines else values
+
+
+def _without_zeros(digits: str) -> str:
+    return digits.lstrip("0") or "0"
 
 
 def _code_of(value: Any) -> int:
     if value is NoValue.ABSENT:
         return ABSENT
-    if type(value) is str and _ORDINARY.fullmatch(value):
+    if type(value) is str and value.isdigit() and value.isascii():
+        word = _without_zeros(value)
+    elif type(value) is str and _ORDINARY.fullmatch(value):
         word = value.lower()
     elif (key := read_key(value)) is None:
         return UNREADABLE

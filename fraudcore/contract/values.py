@@ -16,7 +16,7 @@ EMPTY_WORDS = frozenset(
 )
 
 _NUMERAL = re.compile(r"(?:(-)|\+)?0*(\d+?)(?:(\.\d*[1-9])0*|[.,]0|\.0*)?", re.ASCII)
-LONGEST_NUMERAL = 40
+_LONGEST_NUMERAL = 40
 YES_AND_NO = (("1", "0"), ("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"))
 _YES = {yes: True for yes, _ in YES_AND_NO}
 _NO = {no: False for _, no in YES_AND_NO}
@@ -86,7 +86,7 @@ def canonical(text: str) -> str:
     """One spelling for texts that differ only in case, spaces, quotes, or a number's zeros."""
     words = unicodedata.normalize("NFKC", unquote(text.strip("\0"))).casefold().split()
     text = " ".join(words)
-    if len(text) <= LONGEST_NUMERAL and (numeral := _NUMERAL.fullmatch(text)):
+    if len(text) <= _LONGEST_NUMERAL and (numeral := _NUMERAL.fullmatch(text)):
         text = "".join(numeral.groups(default=""))
         return "0" if text == "-0" else text
     return text

@@ -13,8 +13,8 @@ from fraudcore.contract.names import nearest
 from fraudcore.contract.rule_values import UNREADABLE, read_texts
 from fraudcore.contract.values import FLAG_WORDS
 from models.rules import conditions
-from models.rules.conditions import Condition, of_one, of_two
-from models.rules.operands import Literal, Operands, is_word_for_empty, literal
+from models.rules.conditions import Condition, Constant, Operand, apply, join
+from models.rules.operands import ASK_IF_EMPTY, Literal, Operands, is_word_for_empty, literal
 
 # Each comparison of numbers comes with its opposite.
 _ORDERINGS: dict[type, tuple[Any, Any]] = {
@@ -34,16 +34,15 @@ class Compiler:
         match node:
             case ast.BoolOp(operator, values):
                 parts = [self.condition(value, wanted) for value in values]
-                return _join(parts, needs_all=isinstance(operator, ast.And) == wanted)
+                return join(parts, needs_all=isinstance(operator, ast.And) == wanted)
             case ast.UnaryOp(ast.Not(), operand):
                 return self.condition(operand, not wanted)
             case ast.Compare(first, operators, others):
                 links = zip([first, *others], operators, others, strict=False)
-                parts = [self._comparison(*link, wanted) for link in links]
-                return _join(parts, needs_all=wanted)
+                return join([self._comparison(*link, wanted) for link in links], needs_all=wanted)
         name = self.operands.field(node)
         if name is None and literal(node) is None:
-            self.operands.number(node)
+            self.operands.number(node)  # This has the better message for what is not allowed.
         if name is None or not self.operands.names.may_be_a_flag(name):
             raise self.operands.when.mistake(node, "this is no condition: compare it with a value.")
         return self._flag(node, wanted)
@@ -65,11 +64,9 @@ class Compiler:
         return self._emptiness(left, wanted)
 
     def _of_numbers(self, operation: Any, left: ast.expr, right: ast.expr) -> Condition:
-        number = self.operands.number
-        return of_two(operation, number(left), number(right))
+        return apply(operation, self.operands.number(left), self.operands.number(right))
 
     def _equality(self, left: ast.expr, right: ast.expr, wanted: bool) -> Condition:
-        operands = self.operands
         if literal(left) is not None:
             left, right = right, left
         value = literal(right)
@@ -77,46 +74,51 @@ class Compiler:
             return self._flag(left, value == wanted)
         if isinstance(value, str):
             return self._among_values(left, [right], wanted)
-        if operands.is_number(left) or operands.is_number(right):
+        if self.operands.is_number(left) or self.operands.is_number(right):
             return self._of_numbers(np.equal if wanted else conditions.numbers_differ, left, right)
-        compare = conditions.texts_are_equal if wanted else conditions.texts_differ
-        return of_two(compare, operands.text(left), operands.text(right))
+        texts = [self.operands.text(left), self.operands.text(right)]
+        are_texts = [apply(conditions.is_text, text) for text in texts]
+        compare = np.equal if wanted else np.not_equal
+        return join([apply(compare, *texts), *are_texts], needs_all=True)
 
     def _emptiness(self, node: ast.expr, wanted: bool) -> Condition:
         if self.operands.is_number(node):
-            test = np.isnan if wanted else conditions.is_number
-            return of_one(test, self.operands.number(node))
-        text_test = conditions.is_empty_text if wanted else conditions.is_filled_text
-        return of_one(text_test, self.operands.text(node))
+            return apply(np.isnan if wanted else conditions.is_number, self.operands.number(node))
+        test = conditions.is_empty_text if wanted else conditions.is_filled_text
+        return apply(test, self.operands.text(node))
 
     def _flag(self, node: ast.expr, wanted: bool) -> Condition:
         if self.operands.is_number(node):
-            return self._of_numbers(np.equal, node, ast.Constant(wanted))
+            return apply(np.equal, self.operands.number(node), Constant(float(wanted)))
         words = [word for word, meaning in FLAG_WORDS.items() if meaning == wanted]
-        return of_one(conditions.among(read_texts(words)), self.operands.text(node))
+        return _equals_any(self.operands.text(node), read_texts(words).tolist())
 
     def _membership(self, left: ast.expr, right: ast.expr, wanted: bool) -> Condition:
-        if isinstance(right, ast.Name):
-            return self._among_texts(left, self.operands.named_list(right), wanted)
         if isinstance(right, ast.List | ast.Tuple | ast.Set):
             return self._among_values(left, right.elts, wanted)
-        return self._among_values(left, [right], wanted)
+        if not isinstance(right, ast.Name):
+            return self._among_values(left, [right], wanted)
+        text = self.operands.text(left)
+        is_listed = apply(self.operands.named_list(right).has, text)
+        if wanted:
+            return is_listed
+        is_unlisted = apply(np.logical_not, is_listed)
+        return join([apply(conditions.is_text, text), is_unlisted], needs_all=True)
 
     def _among_values(self, left: ast.expr, nodes: list[ast.expr], wanted: bool) -> Condition:
-        if literal(left) is not None:
-            raise self.operands.when.mistake(left, "a field belongs here, and not a value.")
         values = [self._value(left, node) for node in nodes]
         if any(isinstance(value, str) for value in values):
-            return self._among_texts(left, read_texts(values), wanted)
-        numbers = np.array(values, np.float64)
+            operand = self.operands.text(left)
+            is_known = apply(conditions.is_text, operand)
+            options = read_texts(values).tolist()
+        else:
+            operand = self.operands.number(left)
+            is_known = apply(conditions.is_number, operand)
+            options = list(map(float, values))
         if wanted:
-            return of_one(conditions.among(numbers), self.operands.number(left))
-        return of_one(conditions.outside(numbers, conditions.is_number), self.operands.number(left))
-
-    def _among_texts(self, left: ast.expr, options: Any, wanted: bool) -> Condition:
-        if wanted:
-            return of_one(conditions.among(options), self.operands.text(left))
-        return of_one(conditions.outside(options, conditions.is_text), self.operands.text(left))
+            return _equals_any(operand, options)
+        differences = [apply(np.not_equal, operand, Constant(option)) for option in options]
+        return join([is_known, *differences], needs_all=True)
 
     def _value(self, left: ast.expr, node: ast.expr) -> Literal:
         when = self.operands.when
@@ -125,7 +127,7 @@ class Compiler:
             raise when.mistake(node, "only a number, or a text in quotes, belongs here.")
         if isinstance(value, str):
             if not value.strip():
-                raise when.mistake(node, "write `x is empty`, or `x is not empty`.")
+                raise when.mistake(node, ASK_IF_EMPTY)
             if read_texts([value])[0] == UNREADABLE:
                 raise when.mistake(node, "this text is too long, or is a rounded number.")
             self._doubt_unseen_category(left, node, value)
@@ -142,7 +144,5 @@ class Compiler:
             operands.needs.doubts.setdefault((name, text), operands.when.about(node, remark))
 
 
-def _join(parts: list[Condition], *, needs_all: bool) -> Condition:
-    if len(parts) == 1:
-        return parts[0]
-    return conditions.all_of(parts) if needs_all else conditions.any_of(parts)
+def _equals_any(operand: Operand, options: list[float] | list[int]) -> Condition:
+    return join([apply(np.equal, operand, Constant(one)) for one in options], needs_all=False)

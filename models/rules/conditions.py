@@ -1,86 +1,70 @@
-"""The steps that rules are made of. Each is a function that works on whole columns.
+"""What a compiled rule is made of. Equal parts compare equal, so each is worked out only once.
 
 A condition marks the rows for which it is surely true. With an empty value it is not, and neither
-is its opposite. So `not` is no step of its own: the compiler asks for the opposite condition.
+is its opposite. So `not` is no part of its own: the compiler asks for the opposite condition.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fraudcore.contract.arrays import Flags, Floats, Words
 from fraudcore.contract.rule_values import UNREADABLE
-from models.rules.lists import ValueList
 
-_UNREADABLE = np.array(UNREADABLE, np.uint64)
+
+class Column(NamedTuple):
+    """A column of numbers has NaN for an empty one. A column of texts has their codes."""
+
+    name: str
+    is_text: bool = False
+
+
+SCORES = Column("")
 
 
 @dataclass(frozen=True)
-class Columns:
-    scores: Floats
-    numbers: dict[str, Floats]
-    """An empty one is NaN."""
-    texts: dict[str, Words]
+class Constant:
+    value: float | int
+    """An integer is the code of a text."""
 
 
-Number = Callable[[Columns], Floats]
-Text = Callable[[Columns], Words]
-Condition = Callable[[Columns], Flags]
-Step = Callable[[Columns], Any]
+@dataclass(frozen=True)
+class Apply:
+    """The operation takes whole columns. If it gives flags, this is a condition."""
+
+    operation: Callable[..., Any]
+    operands: tuple["Operand", ...]
 
 
-def constant(value: float) -> Number:
-    # NumPy takes an array more quickly than a float, which it would have to convert each time.
-    array = np.array(value, np.float64)
-    return lambda _: array
+@dataclass(frozen=True)
+class Join:
+    """The `and` or the `or` of some conditions."""
+
+    needs_all: bool
+    parts: frozenset["Condition"]
 
 
-def score(columns: Columns) -> Floats:
-    return columns.scores
+Operand = Column | Constant | Apply
+Condition = Apply | Join
+
+NEVER = Join(needs_all=False, parts=frozenset())
 
 
-def number_column(name: str) -> Number:
-    return lambda columns: columns.numbers[name]
+def apply(operation: Callable[..., Any], *operands: Operand) -> Apply:
+    return Apply(operation, operands)
 
 
-def text_column(name: str) -> Text:
-    return lambda columns: columns.texts[name]
-
-
-def of_one(operation: Callable[[Any], Any], operand: Step) -> Step:
-    return lambda columns: operation(operand(columns))
-
-
-def of_two(operation: Callable[[Any, Any], Any], left: Step, right: Step) -> Step:
-    return lambda columns: operation(left(columns), right(columns))
-
-
-def all_of(conditions: Sequence[Condition]) -> Condition:
-    first, *others = conditions
-
-    def holds(columns: Columns) -> Flags:
-        flags = first(columns)
-        for condition in others:
-            if not np.count_nonzero(flags):
-                break
-            flags = flags & condition(columns)
-        return flags
-
-    return holds
-
-
-def any_of(conditions: Sequence[Condition]) -> Condition:
-    first, *others = conditions
-
-    def holds(columns: Columns) -> Flags:
-        flags = first(columns)
-        for condition in others:
-            flags = flags | condition(columns)
-        return flags
-
-    return holds
+def join(conditions: Iterable[Condition], *, needs_all: bool) -> Condition:
+    """`(a or b) or c` becomes one join, which takes one step."""
+    parts: set[Condition] = set()
+    for condition in conditions:
+        if isinstance(condition, Join) and condition.needs_all == needs_all:
+            parts |= condition.parts
+        else:
+            parts.add(condition)
+    return parts.pop() if len(parts) == 1 else Join(needs_all, frozenset(parts))
 
 
 def divide(above: Floats, below: Floats) -> Floats:
@@ -92,40 +76,18 @@ def numbers_differ(left: Floats, right: Floats) -> Flags:
     return (left < right) | (left > right)
 
 
-def texts_are_equal(left: Words, right: Words) -> Flags:
-    return np.asarray((left == right) & is_text(left))
-
-
-def texts_differ(left: Words, right: Words) -> Flags:
-    return np.asarray((left != right) & is_text(left) & is_text(right))
-
-
 def is_number(numbers: Floats) -> Flags:
-    return np.asarray(numbers == numbers)
+    return ~np.isnan(numbers)
 
 
 def is_text(codes: Words) -> Flags:
-    return codes > _UNREADABLE
+    return codes > UNREADABLE
 
 
 def is_empty_text(codes: Words) -> Flags:
-    return codes < _UNREADABLE
+    return codes < UNREADABLE
 
 
 def is_filled_text(codes: Words) -> Flags:
     """Something nested is no text, and yet it is there."""
-    return codes >= _UNREADABLE
-
-
-def among(options: Floats | Words | ValueList) -> Callable[[Any], Flags]:
-    if isinstance(options, ValueList):
-        return options.has
-    column = options[:, None]
-    return lambda values: np.logical_or.reduce(values == column)
-
-
-def outside(
-    options: Floats | Words | ValueList, is_known: Callable[[Any], Flags]
-) -> Callable[[Any], Flags]:
-    is_among = among(options)
-    return lambda values: is_known(values) & ~is_among(values)
+    return codes >= UNREADABLE

@@ -10,8 +10,7 @@ import numpy as np
 
 from fraudcore.contract.names import closest, nearest
 from fraudcore.contract.values import LARGEST_EXACT_FLOAT
-from models.rules import conditions
-from models.rules.conditions import Number, Text
+from models.rules.conditions import SCORES, Column, Constant, Operand, apply, divide
 from models.rules.lists import ValueList
 from models.rules.names import SCORE, Names, UnknownNameError
 from models.rules.syntax import When
@@ -22,11 +21,12 @@ _ARITHMETIC: dict[type, Any] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
     ast.Mult: np.multiply,
-    ast.Div: conditions.divide,
+    ast.Div: divide,
     ast.Mod: np.mod,
 }
 _TRUTHS = {"true": True, "false": False}
 _WORDS_FOR_EMPTY = ("empty", "none", "null")
+ASK_IF_EMPTY = "write `x is empty`, or `x is not empty`."
 _NOT_ALLOWED = (
     "this is not allowed here. A rule has fields, numbers, texts in quotes, + - * / % and abs(), "
     "comparisons, in, is empty, and, or and not."
@@ -37,9 +37,12 @@ _NOT_ALLOWED = (
 class Needs:
     """What the rules of one file read, in the order of first use, and any doubts about them."""
 
-    numbers: dict[str, None] = field(default_factory=dict)
-    texts: dict[str, None] = field(default_factory=dict)
+    columns: dict[Column, None] = field(default_factory=dict)
     doubts: dict[object, str] = field(default_factory=dict)
+
+    def note(self, column: Column) -> Column:
+        self.columns[column] = None
+        return column
 
 
 @dataclass(frozen=True)
@@ -49,31 +52,29 @@ class Operands:
     lists: Mapping[str, ValueList]
     needs: Needs
 
-    def number(self, node: ast.expr) -> Number:
+    def number(self, node: ast.expr) -> Operand:
         if (value := literal(node)) is not None:
             if isinstance(value, str):
                 raise self.when.mistake(node, "a text takes only ==, != and in. Is it a number?")
-            return conditions.constant(value)
+            return Constant(float(value))
         if _is_score(node):
-            return conditions.score
+            return SCORES
         if (name := self.field(node)) is not None:
-            self.needs.numbers[name] = None
-            return conditions.number_column(name)
+            return self.needs.note(Column(name))
         match node:
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
                 operation = _ARITHMETIC[type(operator)]
-                return conditions.of_two(operation, self.number(left), self.number(right))
+                return apply(operation, self.number(left), self.number(right))
             case ast.UnaryOp(ast.USub(), operand):
-                return conditions.of_one(np.negative, self.number(operand))
+                return apply(np.negative, self.number(operand))
             case ast.Call(ast.Name("abs"), [operand], []):
-                return conditions.of_one(np.abs, self.number(operand))
+                return apply(np.abs, self.number(operand))
         raise self.when.mistake(node, _NOT_ALLOWED)
 
-    def text(self, node: ast.expr) -> Text:
+    def text(self, node: ast.expr) -> Operand:
         if (name := self.field(node)) is None:
             raise self.when.mistake(node, "only a field can be compared with texts or a list.")
-        self.needs.texts[name] = None
-        return conditions.text_column(name)
+        return self.needs.note(Column(name, is_text=True))
 
     def is_number(self, node: ast.expr) -> bool:
         """Whether it has to be one. Most fields are whatever they are compared with."""
@@ -85,7 +86,7 @@ class Operands:
     def field(self, node: ast.expr) -> str | None:
         """Returns None if the node is anything but a field's name."""
         if is_word_for_empty(node):
-            raise self.when.mistake(node, "write `x is empty`, or `x is not empty`.")
+            raise self.when.mistake(node, ASK_IF_EMPTY)
         match node:
             case ast.Call(ast.Name("field"), [ast.Constant(str(name))], []) if name.strip():
                 return self._find(node, name, is_meant=True)

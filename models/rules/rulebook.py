@@ -1,21 +1,19 @@
 """Rules made ready for one model: the one path from scores to decisions, offline and live."""
 
+from collections import Counter
+from typing import Any
+
 import numpy as np
 
 from fraudcore.contract.arrays import Flags, Floats
-from fraudcore.contract.rule_values import (
-    ABSENT,
-    UNREADABLE,
-    RuleFields,
-    RuleValues,
-    read_texts,
-)
+from fraudcore.contract.rule_values import ABSENT, UNREADABLE, RuleFields, RuleValues, read_texts
 from models.rules.compiler import Compiler
-from models.rules.conditions import Columns
+from models.rules.conditions import SCORES, Column
 from models.rules.decisions import Decisions
 from models.rules.file import RulesFile
 from models.rules.names import Names
 from models.rules.operands import Needs, Operands
+from models.rules.program import Program
 
 # A rule's kind is its `then`, and whether it is on trial.
 _KINDS = (("alert", False), ("suppress", False), ("alert", True), ("suppress", True))
@@ -26,21 +24,23 @@ class Rulebook:
         """Raises SetupError for the first mistake."""
         self.file = file
         needs = Needs()
-        self._conditions = [
+        conditions = [
             Compiler(Operands(rule.when, names, file.lists, needs)).condition(rule.when.tree)
             for rule in file.rules
         ]
+        self._program = Program(conditions)
         self.doubts = list(needs.doubts.values())
         """These may be mistakes, and are worth a warning."""
+        of_records = [column for column in needs.columns if not names.is_input(column.name)]
         self.fields = RuleFields(
-            numbers=tuple(name for name in needs.numbers if not names.is_input(name)),
-            texts=tuple(name for name in needs.texts if not names.is_input(name)),
+            numbers=tuple(column.name for column in of_records if not column.is_text),
+            texts=tuple(column.name for column in of_records if column.is_text),
         )
         self.known_fields = [name for name in self.fields.names if name not in needs.doubts]
         """Those of `fields` that the model reads, or some record has had."""
-        self._inputs = [name for name in needs.numbers | needs.texts if names.is_input(name)]
-        self._input_columns = np.array(list(map(names.schema.features.index, self._inputs)), int)
-        self._inputs_as_texts = list(filter(names.is_input, needs.texts))
+        self._inputs = [column for column in needs.columns if column not in of_records]
+        places = [names.schema.features.index(column.name) for column in self._inputs]
+        self._input_places = np.array(places, np.intp)
         kinds = [(rule.then, rule.trial) for rule in file.rules]
         self._places_by_kind = [np.flatnonzero([one == kind for one in kinds]) for kind in _KINDS]
 
@@ -48,13 +48,15 @@ class Rulebook:
         self, inputs: Floats, values: RuleValues, scores: Floats, by_model: Flags
     ) -> Decisions:
         """`inputs` are the model's, and `values` are those of `self.fields`."""
-        columns, gaps = self._columns(inputs, values, scores)
-        hits = np.empty((len(self._conditions), len(scores)), bool)
-        with np.errstate(all="ignore"):
-            for place, condition in enumerate(self._conditions):
-                hits[place] = condition(columns)
+        columns, gaps = self._columns(inputs, values)
+        columns[SCORES] = scores
+        hits = self._program.run(columns, len(scores))
+        rules, version = self.file.rules, self.file.version
+        if not np.count_nonzero(hits):
+            none = np.zeros(len(scores), bool)
+            return Decisions(by_model, by_model, none, none, rules, hits, version, gaps)
         alert, suppress, would_alert, would_suppress = (
-            np.logical_or.reduce(hits[places]) for places in self._places_by_kind
+            hits[places].any(axis=0) for places in self._places_by_kind
         )
         raised = by_model | alert
         return Decisions(
@@ -62,23 +64,27 @@ class Rulebook:
             alerts=raised & ~suppress,
             suppressed=raised & suppress,
             changed_by_trials=np.where(raised, would_suppress, would_alert) & ~suppress,
-            rules=self.file.rules,
+            rules=rules,
             hits=hits,
-            version=self.file.version,
+            version=version,
             gaps=gaps,
         )
 
     def _columns(
-        self, inputs: Floats, values: RuleValues, scores: Floats
-    ) -> tuple[Columns, dict[str, int]]:
-        numbers = dict(zip(self._inputs, inputs.T[self._input_columns], strict=True))
-        texts = {name: read_texts(numbers[name].tolist()) for name in self._inputs_as_texts}
-        gaps = {}
+        self, inputs: Floats, values: RuleValues
+    ) -> tuple[dict[Column, Any], Counter[str]]:
+        columns: dict[Column, Any] = {}
+        for column, numbers in zip(self._inputs, inputs.T[self._input_places], strict=True):
+            columns[column] = read_texts(numbers.tolist()) if column.is_text else numbers
+        gaps: Counter[str] = Counter()
         for name, codes in values.texts.items():
-            texts[name] = codes
-            gaps[name] = int(np.count_nonzero((codes == ABSENT) | (codes == UNREADABLE)))
-        for name, column in values.numbers.items():
-            is_unfit = np.isinf(column)
-            numbers[name] = np.where(is_unfit, np.nan, column)
-            gaps[name] = max(gaps.get(name, 0), int(np.count_nonzero(is_unfit)))
-        return Columns(scores, numbers, texts), gaps
+            columns[Column(name, is_text=True)] = codes
+            if np.count_nonzero(codes <= UNREADABLE):
+                gaps[name] = int(np.count_nonzero((codes == ABSENT) | (codes == UNREADABLE)))
+        for name, numbers in values.numbers.items():
+            is_unfit = np.isinf(numbers)
+            if count := int(np.count_nonzero(is_unfit)):
+                numbers = np.where(is_unfit, np.nan, numbers)
+                gaps[name] = max(gaps[name], count)
+            columns[Column(name)] = numbers
+        return columns, gaps

@@ -26,12 +26,9 @@ class RuleCounts:
         return self._hits[rule.name, rule.then, rule.trial]
 
     def add(self, decisions: Decisions) -> None:
-        if not decisions.rules:
-            return
-        for place in np.flatnonzero(decisions.hits.any(axis=1)).tolist():
-            rule = decisions.rules[place]
-            count = int(np.count_nonzero(decisions.hits[place]))
-            self._hits[rule.name, rule.then, rule.trial] += count
+        if np.count_nonzero(decisions.hits):
+            for rule, hits in zip(decisions.rules, decisions.hits, strict=True):
+                self._hits[rule.name, rule.then, rule.trial] += int(np.count_nonzero(hits))
         for name, count in decisions.gaps.items():
             if count:
                 self._add_gaps(name, count, of=len(decisions.alerts))
