@@ -23,6 +23,18 @@ channels:
     address: "{prefix}shadow-alerts"
     parameters: *prefix
     messages: {alert: {$ref: "#/components/messages/alert"}}
+  suppressed-alerts:
+    address: "{prefix}suppressed-alerts"
+    parameters: *prefix
+    messages: {alert: {$ref: "#/components/messages/alert"}}
+  trial-alerts:
+    address: "{prefix}trial-alerts"
+    parameters: *prefix
+    messages: {alert: {$ref: "#/components/messages/alert"}}
+  undelivered-alerts:
+    address: "{prefix}undelivered-alerts"
+    parameters: *prefix
+    messages: {alert: {$ref: "#/components/messages/alert"}}
   scores:
     address: "{prefix}scores"
     parameters: *prefix
@@ -49,6 +61,9 @@ operations:
   judgeAlerts: {action: receive, channel: {$ref: "#/channels/labels"}}
   raiseAlert: {action: send, channel: {$ref: "#/channels/alerts"}}
   raiseShadowAlert: {action: send, channel: {$ref: "#/channels/shadow-alerts"}}
+  suppressAlert: {action: send, channel: {$ref: "#/channels/suppressed-alerts"}}
+  showTrial: {action: send, channel: {$ref: "#/channels/trial-alerts"}}
+  setAlertAside: {action: send, channel: {$ref: "#/channels/undelivered-alerts"}}
   publishScore: {action: send, channel: {$ref: "#/channels/scores"}}
   refuseRecord: {action: send, channel: {$ref: "#/channels/dead-letters"}}
   saveHistory: {action: send, channel: {$ref: "#/channels/history"}}
@@ -93,7 +108,7 @@ components:
           replay: {type: [string, "null"], description: The lap of a replay that it belongs to.}
 
     alert:
-      summary: A score at or above the threshold. Deduplicate on transaction_id.
+      summary: A score at or above the threshold, or a rule that was met. Deduplicate on transaction_id.
       bindings: *keyed
       payload:
         type: object
@@ -138,6 +153,9 @@ components:
           history: {enum: [complete, incomplete, null]}
           transacted_at: {type: [string, "null"], format: date-time}
           trained_until: {type: [string, "null"], format: date-time}
+          rules: {type: array, items: {type: string}, description: The rules in force that it met.}
+          trial_rules: {type: array, items: {type: string}, description: Those on trial that it met.}
+          rules_version: {type: [string, "null"], pattern: "^[0-9a-f]{16}$"}
 
     score:
       summary: One for every transaction, from workers with --publish-scores.

@@ -36,7 +36,7 @@ def blocks(page, language):
 
 def commands(page):
     lines = "".join(blocks(page, "sh")).splitlines()
-    ours = (re.split(" [>&]", line)[0] for line in lines if line.startswith("fraudstream "))
+    ours = (re.split(" [>&|]", line)[0] for line in lines if line.startswith("fraudstream "))
     return [shlex.split(line)[1:] for line in ours]
 
 
@@ -72,9 +72,23 @@ def test_a_pages_commands_work_in_their_order(name, site, folder):
     follow(f"docs/{name}.md", site, folder)
 
 
-def test_the_history_pages_commands_and_its_example_file_work(site, cards, tmp_path):
+def write_payments(cards, folder):
     names = {"fraud": "is_fraud", "time": "booked", "amount": "amt", "card": "cc_num"}
-    cards.table.rename(columns=names).to_csv(tmp_path / "payments.csv", index=False)
+    cards.table.rename(columns=names).to_csv(folder / "payments.csv", index=False)
+
+
+def test_the_rules_pages_commands_work_with_its_example_file(site, cards, tmp_path):
+    write_payments(cards, tmp_path)
+    run(*commands("docs/history.md")[0], cwd=tmp_path)
+    [text] = blocks("docs/rules.md", "toml")
+    (tmp_path / "rules.toml").write_text(text)
+    (tmp_path / "blocked-merchants.txt").write_text(cards.table.merchant[0])
+    (tmp_path / "staff-cards.txt").write_text(cards.table.card[0])
+    follow("docs/rules.md", site, tmp_path)
+
+
+def test_the_history_pages_commands_and_its_example_file_work(site, cards, tmp_path):
+    write_payments(cards, tmp_path)
     follow("docs/history.md", site, tmp_path)
     [text] = blocks("docs/history.md", "toml")
     (tmp_path / "history.toml").write_text(text)

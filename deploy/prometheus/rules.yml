@@ -77,6 +77,36 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Transactions are being scored without their whole history.}
 
+      - alert: RuleFlood
+        expr: >
+          sum by (rule) (rate(fraudstream_rule_hits_total{then="alert", trial="false"}[5m]))
+          / scalar(sum(rate(fraudstream_transactions_total[5m]))) > 0.02
+          and sum by (rule) (increase(fraudstream_rule_hits_total{then="alert", trial="false"}[5m])) > 50
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "The rule {{ $labels.rule }} matches over 2% of transactions."}
+
+      - alert: SuppressionFlood
+        expr: >
+          sum(increase(fraudstream_transactions_total{outcome="suppressed"}[10m]))
+          > 20 + sum(increase(fraudstream_alerts_total{role="live"}[10m]))
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: Rules hold back more alerts than go out.}
+
+      - alert: RuleFieldMissing
+        expr: >
+          sum by (field) (rate(fraudstream_rule_field_gaps_total[10m]))
+          / scalar(fraudstream:transactions:rate10m) > 0.5
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Rules cannot read {{ $labels.field }} in most transactions."}
+
+      - alert: RulesRefused
+        expr: sum(increase(fraudstream_rule_swaps_total{result="refused"}[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: A worker refused new rules or lists and kept the old ones.}
+
       - alert: ModelRefused
         expr: sum(increase(fraudstream_model_swaps_total{result="refused"}[15m])) > 0
         labels: {severity: warning}

@@ -12,6 +12,12 @@ tests:
       - {series: 'fraudstream_records_lost_total', values: 0x800}
       - {series: 'fraudstream_feature_drift{feature="V1"}', values: 0.1x800}
       - {series: 'fraudstream_model_swaps_total{result="refused"}', values: 0x800}
+      - {series: 'fraudstream_transactions_total{outcome="suppressed"}', values: 0+3x800}
+      - {series: 'fraudstream_rule_hits_total{rule="a",then="alert",trial="false"}', values: 0+20x800}
+      - {series: 'fraudstream_rule_hits_total{rule="b",then="alert",trial="true"}', values: 0+900x800}
+      - {series: 'fraudstream_rule_hits_total{rule="c",then="suppress",trial="false"}', values: 0+900x800}
+      - {series: 'fraudstream_rule_field_gaps_total{field="promo"}', values: 0+60x800}
+      - {series: 'fraudstream_rule_swaps_total{result="refused"}', values: 0x800}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS[13h])', eval_time: 13h, exp_samples: []}
 
@@ -120,5 +126,44 @@ tests:
       - {series: 'fraudstream_model_swaps_total{result="refused"}', values: 0x100 1x20}
     promql_expr_test:
       - expr: count(ALERTS{alertname="ModelRefused", alertstate="firing"})
+        eval_time: 110m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: RuleFlood
+    interval: 1m
+    input_series:
+      - *passed
+      - {series: 'fraudstream_rule_hits_total{rule="new",then="alert",trial="false"}', values: _x100 400+900x20}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="RuleFlood", alertstate="firing"})
+        eval_time: 104m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: SuppressionFlood
+    interval: 1m
+    input_series:
+      - {series: 'fraudstream_alerts_total{role="live"}', values: 0+10x100 1000x20}
+      - {series: 'fraudstream_transactions_total{outcome="suppressed"}', values: 0x100 0+10x20}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SuppressionFlood", alertstate="firing"})
+        eval_time: 110m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: RuleFieldMissing
+    interval: 1m
+    input_series:
+      - *passed
+      - {series: 'fraudstream_rule_field_gaps_total{field="promo"}', values: 0x80 0+6000x40}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="RuleFieldMissing", alertstate="firing"})
+        eval_time: 110m
+        exp_samples: [{labels: '{}', value: 1}]
+
+  - name: RulesRefused
+    interval: 1m
+    input_series:
+      - {series: 'fraudstream_rule_swaps_total{result="refused"}', values: 0x100 1x20}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="RulesRefused", alertstate="firing"})
         eval_time: 110m
         exp_samples: [{labels: '{}', value: 1}]

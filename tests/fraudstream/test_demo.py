@@ -41,6 +41,8 @@ def test_the_demo_of_cards_alerts_on_their_history():
     assert figures["sent"] == figures["scored"] > 3000
     assert figures["frauds caught"] > figures["false alerts"]
     assert re.search(r"card_\w+.*\(synthetic\)", output)
+    assert figures["by rules alone"] > 0
+    assert "[card testing]" in output
 
 
 def test_the_real_held_out_rows_all_survive_the_embedded_broker_at_full_speed(kaggle):

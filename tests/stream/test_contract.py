@@ -5,6 +5,8 @@ from jsonschema import Draft7Validator
 
 from fraudcore.kafka.settings import Topics
 from tests.support.processes import ROOT
+from tests.support.receiver import SECRET, Receiver
+from tests.support.rules import rule, write_rules
 
 DOCUMENT = yaml.safe_load((ROOT / "docs/asyncapi.yaml").read_text())
 OF_HISTORY = ["history", "history-notes", "history-secret"]
@@ -35,12 +37,17 @@ def assert_as_described(site, topic):
         assert instance.keys() <= described["properties"].keys()
 
 
-def test_real_output_on_every_topic_fits_the_asyncapi_document(site, scored):
+def test_real_output_on_every_topic_fits_the_asyncapi_document(site, scored, tmp_path):
     assert sorted(DOCUMENT["channels"]) == sorted(Topics("").all)
-    site.worker("--shadow", "dnn")
+    rules = [rule("a", "Amount > 100"), rule("b", "Amount > 200", "suppress")]
+    rules.append(rule("c", "Amount < 5", trial=True))
+    site.worker("--shadow", "dnn", "--rules", write_rules(tmp_path, *rules))
     site.run("replay", scored.path, "--rate", "max", "--limit", 400)
     site.produce([b"{}"])
     site.wait_until_committed()
+    with Receiver(lambda _: 400) as receiver:
+        hook = ["--webhook", receiver.url, "--webhook-secret", SECRET]
+        site.run("alerts", "--group", "g", "--exit-at-end", *hook, status=1)
     for topic in DOCUMENT["channels"].keys() - OF_HISTORY:
         assert_as_described(site, topic)
 

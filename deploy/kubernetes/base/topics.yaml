@@ -44,6 +44,36 @@ spec:
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
 metadata:
+  name: fraud.suppressed-alerts
+  labels: {strimzi.io/cluster: fraud}
+spec:
+  partitions: 3
+  replicas: 3
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata:
+  name: fraud.trial-alerts
+  labels: {strimzi.io/cluster: fraud}
+spec:
+  partitions: 3
+  replicas: 3
+  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata:
+  name: fraud.undelivered-alerts
+  labels: {strimzi.io/cluster: fraud}
+spec:
+  partitions: 3
+  replicas: 3
+  config: {min.insync.replicas: 2, retention.ms: -1, retention.bytes: -1, segment.bytes: 134217728}
+---
+apiVersion: kafka.strimzi.io/v1
+kind: KafkaTopic
+metadata:
   name: fraud.scores
   labels: {strimzi.io/cluster: fraud}
 spec:

@@ -1,4 +1,4 @@
-# This is all that a worker needs with default options, and for history. KEDA reads the lag as this user too.
+# This is all that a worker needs with default options, history and rules. KEDA reads the lag as this user too.
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaUser
 metadata:
@@ -12,6 +12,8 @@ spec:
       - {resource: {type: topic, name: fraud.transactions}, operations: [Read]}
       - {resource: {type: topic, name: fraud.alerts}, operations: [Write]}
       - {resource: {type: topic, name: fraud.dead-letters}, operations: [Write]}
+      - {resource: {type: topic, name: fraud.suppressed-alerts}, operations: [Write]}
+      - {resource: {type: topic, name: fraud.trial-alerts}, operations: [Write]}
       - {resource: {type: topic, name: fraud.labels}, operations: [Read]}
       - {resource: {type: topic, name: fraud.history}, operations: [Read, Write]}
       - {resource: {type: topic, name: fraud.history-notes}, operations: [Read, Write]}
