@@ -1,4 +1,5 @@
 # Records are kept for seven days, and history and labels for 60, which suits windows of up to 42.
+# Alerts that a webhook has refused are kept for ever.
 # No topic has a cap on its size, since a cap would delete records that nobody has read. Every broker
 # holds every partition, so size its disk in kafka.yaml to match.
 apiVersion: kafka.strimzi.io/v1
