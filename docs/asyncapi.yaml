@@ -33,6 +33,7 @@ channels:
     messages: {alert: {$ref: "#/components/messages/alert"}}
   undelivered-alerts:
     address: "{prefix}undelivered-alerts"
+    description: A record with no value says that its alert has been taken since.
     parameters: *prefix
     messages: {alert: {$ref: "#/components/messages/alert"}}
   scores:

@@ -1,8 +1,7 @@
 """Lets a team's rules have their say on a scored batch."""
 
 from fraudcore.contract.arrays import Floats
-from fraudcore.contract.numbers import Notation
-from fraudcore.contract.rule_values import RuleValues, read_numbers, read_texts
+from fraudcore.contract.rule_values import read_rule_values
 from models.model import Model
 from models.rules.decisions import Decisions
 from models.rules.rulebook import Rulebook
@@ -13,10 +12,5 @@ def apply_rules(batch: Batch, scores: Floats, model: Model, rules: Rulebook | No
     by_model = model.alerts(scores)
     if rules is None:
         return Decisions.without_rules(by_model)
-    # Training never saw these fields, so they are not held to its currency.
-    notation = Notation(batch.notation.mark)
-    values = RuleValues(
-        numbers={name: read_numbers(batch.fields[name], notation) for name in rules.fields.numbers},
-        texts={name: read_texts(batch.fields[name]) for name in rules.fields.texts},
-    )
+    values = read_rule_values(rules.fields, batch.fields, batch.notation.mark)
     return rules.decide(batch.features, values, scores, by_model)

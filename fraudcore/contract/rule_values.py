@@ -25,6 +25,7 @@ from fraudcore.contract.values import (
 
 ABSENT = 0
 _EMPTY_CODES = {word: code for code, word in enumerate(sorted(EMPTY_WORDS), 1)}
+BLANK = _EMPTY_CODES[""]
 UNREADABLE = len(_EMPTY_CODES) + 1
 """Every lower code is that of an empty value, and every higher one that of a real text."""
 
@@ -54,11 +55,20 @@ class RuleValues:
     texts: Mapping[str, Words]
 
 
-def read_numbers(values: Sequence[Any] | Floats, notation: Notation) -> Floats:
+def read_rule_values(
+    fields: RuleFields, columns: Mapping[str, Sequence[Any]], mark: str | None
+) -> RuleValues:
+    # Training never saw these fields, so they are not held to its currency.
+    notation = Notation(mark)
+    return RuleValues(
+        numbers={name: _read_numbers(columns[name], notation) for name in fields.numbers},
+        texts={name: read_texts(columns[name]) for name in fields.texts},
+    )
+
+
+def _read_numbers(values: Sequence[Any], notation: Notation) -> Floats:
     """Yes is 1 and no is 0. Anything else that is no number is UNFIT, as an absent value is."""
     numbers = notation.read_all(values)
-    if isinstance(values, np.ndarray):
-        return numbers
     [unfit] = (numbers == UNFIT).nonzero()
     for row in unfit.tolist():
         if values[row] is not NoValue.ABSENT and (flag := read_flag(values[row])) is not None:

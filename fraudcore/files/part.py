@@ -34,7 +34,7 @@ class Part:
         self._places = places
         self._landmarks = landmarks
         self._currencies = currencies
-        self._mark = file.decimal
+        self.mark = file.decimal
         self._chunk = Chunk({}, [])
         self._number_places = places.numbers | set(places.time if len(places.time) == 1 else [])
 
@@ -44,9 +44,9 @@ class Part:
         self._ask(request)
         for chunk in self._cells.chunks(request):
             self._chunk = chunk
-            if self._mark is None:
+            if self.mark is None:
                 at_hand = [chunk.columns[place] for place in sorted(self._number_places)]
-                self._mark = settle_mark(self._cells, at_hand, self._all_number_columns)
+                self.mark = settle_mark(self._cells, at_hand, self._all_number_columns)
                 self._ask(request)
             yield
 
@@ -59,7 +59,7 @@ class Part:
 
     def notation(self, place: int) -> Notation:
         heading = loosen(self._cells.names[place])
-        return Notation(self._mark or ".", self._currencies.setdefault(heading, set()))
+        return Notation(self.mark or ".", self._currencies.setdefault(heading, set()))
 
     def numbers(self, place: int) -> Floats:
         return self.notation(place).read_all(self.values(place))
@@ -95,8 +95,8 @@ class Part:
         places = self._places
         request.numbers = places.numbers
         request.values = places.texts | set(places.time)
-        request.mark = self._mark or "."
-        if self._mark is None and self._cells.separator:
+        request.mark = self.mark or "."
+        if self.mark is None and self._cells.separator:
             request.values |= places.numbers
 
     def _all_number_columns(self) -> Iterator[Column]:

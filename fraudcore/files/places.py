@@ -75,8 +75,8 @@ def find_places(
         label = label if schema.frauds_by else None
     numbers = [amount, *(features[name] for name in schema.numeric)]
     texts = [label, id_, *carried, *keys.values(), *map(features.get, schema.categories)]
-    numbers += map(for_rules.get, file.for_rules.numbers)
-    texts += map(for_rules.get, file.for_rules.texts)
+    # A rule's column has no say in the decimal mark, or adding a rule could change a score.
+    texts += for_rules.values()
     places = Places(
         path=cells.path,
         features=features,

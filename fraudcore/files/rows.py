@@ -10,9 +10,9 @@ import numpy as np
 from fraudcore.contract.arrays import Flags, Floats, Objects, Words
 from fraudcore.contract.features import read_feature, refused_cells
 from fraudcore.contract.keys import display_form, fault_of_key, first_rounded_key, read_keys
-from fraudcore.contract.numbers import LARGEST_NUMBER, Notation, marks
+from fraudcore.contract.numbers import LARGEST_NUMBER, marks
 from fraudcore.contract.rows import Rows
-from fraudcore.contract.rule_values import read_numbers, read_texts
+from fraudcore.contract.rule_values import read_rule_values
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.values import LONGEST_TEXT, NoValue, as_text, read_id, read_label
 from fraudcore.errors import SetupError
@@ -103,17 +103,12 @@ class _TableReader:
     def _for_rules(self, part: Part, places: Places) -> tuple[list[Floats], list[Words]]:
         """No cell is refused, since a worker scores a record whatever these fields hold."""
         absent = [NoValue.ABSENT] * part.size
-        numbers = []
-        for place in map(places.for_rules.get, self.file.for_rules.numbers):
-            if place is None:
-                numbers.append(read_numbers(absent, Notation()))
-            else:
-                numbers.append(read_numbers(part.values(place), part.notation(place)))
-        texts = [
-            read_texts(absent if place is None else list(part.values(place)))
-            for place in map(places.for_rules.get, self.file.for_rules.texts)
-        ]
-        return numbers, texts
+        columns = {
+            name: absent if place is None else list(part.values(place))
+            for name, place in places.for_rules.items()
+        }
+        values = read_rule_values(self.file.for_rules, columns, part.mark)
+        return list(values.numbers.values()), list(values.texts.values())
 
     def _keys(self, part: Part, name: str, place: int) -> Objects:
         values = part.values(place)

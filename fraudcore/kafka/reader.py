@@ -36,7 +36,7 @@ class Start:
 class Reader:
     """Follows a topic, even one that does not exist yet, grows, or is made again.
 
-    With a `group` it resumes from that group's offsets, which only `commit` moves.
+    With a `group` it resumes from that group's offsets, which only `commit` and `commit_at` move.
     If the topic is `fixed`, it saves the pause that looking for changes takes each second.
     """
 

@@ -27,7 +27,7 @@ def _webhook(
         str | None, _option(metavar="URL", help="Post each alert here. It needs --group.")
     ] = None,
     webhook_secret: Annotated[
-        str | None, _option(metavar="FILE", help="The whsec_ secret that signs each post.")
+        str | None, _option(metavar="FILE", help="It holds the whsec_ secret, or is that secret.")
     ] = None,
     webhook_format: Annotated[
         Literal["json", "slack"], _option(help="The alert itself, or a message for Slack.")
@@ -48,7 +48,9 @@ def _webhook(
             raise SetupError("The webhook's other options need --webhook.")
         return None
     if not (webhook_secret or is_slack):
-        raise SetupError("--webhook needs --webhook-secret, so that the receiver can trust a post.")
+        raise SetupError(
+            "--webhook, or FRAUDSTREAM_WEBHOOK, needs --webhook-secret to sign its posts."
+        )
     return WebhookOptions(
         webhook, webhook_secret, is_slack, webhook_timeout, webhook_allow_http, resend
     )

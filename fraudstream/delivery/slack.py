@@ -10,9 +10,9 @@ from fraudstream.cli.terminal import plain
 _LONGEST_BLOCK = 3000
 
 
-def slack_message(alert: Alert) -> bytes:
+def slack_message(alert: Alert, kind: str) -> bytes:
     """Records' text goes only into a plain block, where it can neither link nor mention anyone."""
-    headline = f"Fraud alert, score {alert.score:.3f}"
+    headline = f"{'Fraud' if kind == 'live' else kind.title()} alert, score {alert.score:.3f}"
     if alert.amount is not None:
         headline += f", amount {alert.amount:,.2f}"
     if alert.synthetic:
@@ -26,17 +26,21 @@ def slack_message(alert: Alert) -> bytes:
 
 
 def _details(alert: Alert) -> list[str]:
-    reasons = (
-        f"{reason.feature} = {'empty' if reason.value is None else reason.value}"
-        for reason in alert.reasons
-    )
+    reasons = (f"{reason.feature} = {_spell(reason.value)}" for reason in alert.reasons)
     facts = [
         ("Transaction", alert.transaction_id),
         ("Time", alert.transacted_at),
         ("Card", alert.card and alert.card.display),
         ("Merchant", alert.merchant),
         ("Rules", "; ".join(alert.rules)),
+        ("Rules on trial", "; ".join(alert.trial_rules)),
         ("Reasons", ", ".join(reasons)),
         *alert.carried.items(),
     ]
     return [plain(f"{name}: {value}") for name, value in facts if value not in (None, "")]
+
+
+def _spell(value: float | str | None) -> str:
+    if isinstance(value, float):
+        return f"{round(value, 2):.15g}"
+    return "empty" if value is None else str(value)

@@ -19,6 +19,8 @@ from fraudstream.delivery.receiver import Answer, Outcome
 log = logging.getLogger(__name__)
 
 _TRIES_A_TURN = 3
+# An alert that was taken a while ago proves little, so it is held against only so many others.
+_MOST_SET_ASIDE_AT_ONCE = 10
 _FIRST_WAIT_S = 0.5
 _LONGEST_WAIT_S = 30.0
 
@@ -46,15 +48,20 @@ class Webhook:
         self._clock = clock or Clock()
         self._put_off: deque[ReceivedAlert] = deque()
         self._next_post_at = -math.inf
+        self._next_new_post_at = -math.inf
         self._wait_s = _FIRST_WAIT_S
-        self._failing_since: float | None = None
+        self._give_up_at = math.inf
+        self._cause = ""
 
     def send(self, received: ReceivedAlert) -> None:
-        answer = self._take_turn(received)
+        if self._put_off:
+            # The long wait is for those that have failed. This one may well be taken.
+            self._next_post_at = self._next_new_post_at
+        answer = self._take_turn(received, tries=1 if self._put_off else _TRIES_A_TURN)
         if answer.outcome is Outcome.FAILED:
             self._put_off.append(received)
         elif answer.outcome is Outcome.TAKEN:
-            self._try_one_more()
+            self._settle_those_put_off()
 
     def unfinished(self) -> Iterable[ReceivedAlert]:
         return self._put_off
@@ -74,22 +81,21 @@ class Webhook:
         if answer.outcome is not Outcome.FAILED:
             self._put_off.pop()
         if answer.outcome is Outcome.TAKEN:
-            self._try_one_more()
+            self._settle_those_put_off()
 
-    def _try_one_more(self) -> None:
-        """Call it just after an alert was taken. That is proof against only one that fails."""
-        while self._put_off:
+    def _settle_those_put_off(self) -> None:
+        """Call it just after an alert was taken, which shows that the receiver works."""
+        most_refused = self.refused + _MOST_SET_ASIDE_AT_ONCE
+        while self._put_off and self.refused < most_refused:
             answer = self._take_turn(self._put_off[0])
             if answer.outcome is Outcome.FAILED:
                 self._refuse(self._put_off[0], answer)
             self._put_off.popleft()
-            if answer.outcome is Outcome.FAILED:
-                return
 
     def _take_turn(self, received: ReceivedAlert, tries: int = _TRIES_A_TURN) -> Answer:
         """Posts until the alert is taken, is set aside, or has failed `tries` times."""
         while True:
-            self._clock.sleep(max(0.0, self._next_post_at - self._clock.now()))
+            self._wait()
             answer = self._post(received)
             if answer.outcome is Outcome.GONE:
                 raise RunError("The webhook answered 410, so it wants no more alerts. They wait.")
@@ -109,12 +115,18 @@ class Webhook:
         self._set_aside(received, answer.cause)
         self.refused += 1
         self._start_afresh()
+        self._next_post_at = self._next_new_post_at
         id_ = received.alert.transaction_id
         log.error("The webhook %s to alert %r, which is kept for --resend.", answer.cause, id_)
 
+    def _wait(self) -> None:
+        if self._next_post_at > self._give_up_at:
+            raise RunError(f"The webhook {self._cause}. The next run tries again.")
+        self._clock.sleep(max(0.0, self._next_post_at - self._clock.now()))
+
     def _start_afresh(self) -> None:
         self._wait_s = _FIRST_WAIT_S
-        self._failing_since = None
+        self._give_up_at = math.inf
 
     def _back_off(self, answer: Answer) -> None:
         now = self._clock.now()
@@ -122,8 +134,7 @@ class Webhook:
         wait_s = max(self._wait_s * random.uniform(0.75, 1), answer.retry_after_s)
         self._wait_s = min(2 * self._wait_s, _LONGEST_WAIT_S)
         self._next_post_at = now + wait_s
-        if self._failing_since is None:
-            self._failing_since = now
-        if self._next_post_at > self._failing_since + self._patience_s:
-            raise RunError(f"The webhook {answer.cause}. The next run goes on from this alert.")
-        log.warning("The webhook %s. Trying again in %.1f s.", answer.cause, wait_s)
+        self._next_new_post_at = now + max(_FIRST_WAIT_S, answer.retry_after_s)
+        self._give_up_at = min(self._give_up_at, now + self._patience_s)
+        self._cause = answer.cause
+        log.warning("The webhook %s. Trying again within %.1f s.", answer.cause, wait_s)

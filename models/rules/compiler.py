@@ -10,11 +10,19 @@ from typing import Any
 import numpy as np
 
 from fraudcore.contract.names import nearest
+from fraudcore.contract.numbers import marks
 from fraudcore.contract.rule_values import UNREADABLE, read_texts
-from fraudcore.contract.values import FLAG_WORDS
+from fraudcore.contract.values import FLAG_WORDS, as_text, read_flag
 from models.rules import conditions
 from models.rules.conditions import Condition, Constant, Operand, apply, join
-from models.rules.operands import ASK_IF_EMPTY, Literal, Operands, is_word_for_empty, literal
+from models.rules.operands import (
+    ASK_IF_EMPTY,
+    Literal,
+    Operands,
+    is_score,
+    is_word_for_empty,
+    literal,
+)
 
 # Each comparison of numbers comes with its opposite.
 _ORDERINGS: dict[type, tuple[Any, Any]] = {
@@ -23,6 +31,7 @@ _ORDERINGS: dict[type, tuple[Any, Any]] = {
     ast.Gt: (np.greater, np.less_equal),
     ast.GtE: (np.greater_equal, np.less),
 }
+_LEAST_CARD_NUMBER = 1e11
 _DENIALS = (ast.NotEq, ast.NotIn, ast.IsNot)
 
 
@@ -50,6 +59,8 @@ class Compiler:
     def _comparison(
         self, left: ast.expr, operator: ast.cmpop, right: ast.expr, wanted: bool
     ) -> Condition:
+        self._refuse_impossible_score(left, right)
+        self._refuse_impossible_score(right, left)
         if type(operator) in _ORDERINGS:
             itself, opposite = _ORDERINGS[type(operator)]
             return self._of_numbers(itself if wanted else opposite, left, right)
@@ -63,6 +74,10 @@ class Compiler:
             raise self.operands.when.mistake(right, "`is` takes only `empty`. Compare with ==.")
         return self._emptiness(left, wanted)
 
+    def _refuse_impossible_score(self, node: ast.expr, other: ast.expr) -> None:
+        if is_score(node) and isinstance(value := literal(other), float) and not 0 <= value <= 1:
+            raise self.operands.when.mistake(other, "a score goes from 0 to 1.")
+
     def _of_numbers(self, operation: Any, left: ast.expr, right: ast.expr) -> Condition:
         return apply(operation, self.operands.number(left), self.operands.number(right))
 
@@ -72,7 +87,7 @@ class Compiler:
         value = literal(right)
         if isinstance(value, bool):
             return self._flag(left, value == wanted)
-        if isinstance(value, str):
+        if value is not None:
             return self._among_values(left, [right], wanted)
         if self.operands.is_number(left) or self.operands.is_number(right):
             return self._of_numbers(np.equal if wanted else conditions.numbers_differ, left, right)
@@ -97,7 +112,8 @@ class Compiler:
         if isinstance(right, ast.List | ast.Tuple | ast.Set):
             return self._among_values(left, right.elts, wanted)
         if not isinstance(right, ast.Name):
-            return self._among_values(left, [right], wanted)
+            complaint = "`in` takes a list's name without quotes, or values in square brackets."
+            raise self.operands.when.mistake(right, complaint)
         text = self.operands.text(left)
         is_listed = apply(self.operands.named_list(right).has, text)
         if wanted:
@@ -107,10 +123,14 @@ class Compiler:
 
     def _among_values(self, left: ast.expr, nodes: list[ast.expr], wanted: bool) -> Condition:
         values = [self._value(left, node) for node in nodes]
-        if any(isinstance(value, str) for value in values):
+        name = self.operands.field(left)
+        flags = set(map(read_flag, values))
+        if name and self.operands.names.is_flag(name) and flags in ({True}, {False}):
+            return self._flag(left, flags.pop() == wanted)
+        if any(map(_is_a_code, values)):
             operand = self.operands.text(left)
             is_known = apply(conditions.is_text, operand)
-            options = read_texts(values).tolist()
+            options = read_texts(list(map(as_text, values))).tolist()
         else:
             operand = self.operands.number(left)
             is_known = apply(conditions.is_number, operand)
@@ -130,6 +150,8 @@ class Compiler:
                 raise when.mistake(node, ASK_IF_EMPTY)
             if read_texts([value])[0] == UNREADABLE:
                 raise when.mistake(node, "this text is too long, or is a rounded number.")
+            if self.operands.is_number(left) and not self._can_be_the_number(left, value):
+                raise when.mistake(node, "this is a text, and is compared with a number.")
             self._doubt_unseen_category(left, node, value)
         return value
 
@@ -137,11 +159,24 @@ class Compiler:
         operands = self.operands
         name = operands.field(left)
         categories = operands.names.schema.categories
-        if name and name in categories and not operands.names.is_category_of(name, text):
+        if not name or name not in categories or operands.names.is_category_of(name, text):
+            return
+        if operands.needs.has_room_to_doubt((name, text)):
             remark = (
                 f"training saw no such {name}. The nearest is {nearest(text, categories[name])}."
             )
-            operands.needs.doubts.setdefault((name, text), operands.when.about(node, remark))
+            operands.needs.doubts[name, text] = operands.when.about(node, remark)
+
+    def _can_be_the_number(self, left: ast.expr, text: str) -> bool:
+        name = self.operands.field(left)
+        if name and self.operands.names.is_flag(name):
+            return read_flag(text) is not None
+        return bool(marks(text))
+
+
+def _is_a_code(value: Literal) -> bool:
+    """A long whole number may be a card's, which a record may write in groups."""
+    return isinstance(value, str) or (value >= _LEAST_CARD_NUMBER and value % 1 == 0)
 
 
 def _equals_any(operand: Operand, options: list[float] | list[int]) -> Condition:

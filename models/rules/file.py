@@ -11,7 +11,7 @@ from fraudcore.contract.rule_values import UNREADABLE, read_texts
 from fraudcore.contract.sensitive import holds_a_card_number, quotable
 from fraudcore.errors import SetupError
 from fraudcore.toml_files import parse_toml
-from models.rules.lists import LARGEST_LIST_BYTES, ListFile, ValueList, read_bytes, read_list
+from models.rules.lists import LARGEST_LIST_BYTES, ListFile, ValueList, read_list
 from models.rules.syntax import When, parse
 
 MOST_RULES = 1000
@@ -44,17 +44,21 @@ class RulesFile:
         return ", ".join([f"{len(self.rules) - trials} in force", f"{trials} on trial", *sizes])
 
 
-RequireWhole = Callable[[Path, bytes], None]
-"""It raises if a file, which has just been read, is still being written."""
+def read_bytes(path: Path) -> bytes:
+    """A pipe or a device is refused, since reading one may never end."""
+    if not path.is_file():
+        raise SetupError(f"{path} is not a file." if path.exists() else f"No such file: {path}.")
+    if path.stat().st_size > LARGEST_LIST_BYTES:
+        raise SetupError(f"{path} is over {LARGEST_LIST_BYTES // 1_000_000} MB, the limit.")
+    return path.read_bytes()
 
 
 def read_rules(
-    path: Path, earlier: RulesFile | None = None, require_whole: RequireWhole = lambda *_: None
+    path: Path, earlier: RulesFile | None = None, read: Callable[[Path], bytes] = read_bytes
 ) -> RulesFile:
     """Lists that have not changed since the `earlier` reading are taken from it."""
-    content = read_bytes(path, _LARGEST_BYTES)
-    require_whole(path, content)
-    document = parse_toml(path, content)
+    content = read(path)
+    document = _parse(path, content)
     _refuse_other_keys(str(path), document, ("lists", "rule"))
     rules = _read_entries(path, document.get("rule"))
 
@@ -63,10 +67,8 @@ def read_rules(
     list_files = {}
     for name, source in _list_sources(path, document).items():
         if isinstance(source, Path):
-            lines = read_bytes(source, LARGEST_LIST_BYTES)
-            require_whole(source, lines)
             known = earlier.list_files.get(source) if earlier else None
-            list_files[source] = read_list(source, lines, known)
+            list_files[source] = read_list(source, read(source), known)
             lists[name] = list_files[source].values
             version.update(list_files[source].digest)
         else:
@@ -75,8 +77,14 @@ def read_rules(
 
 
 def list_paths(path: Path) -> list[Path]:
-    document = parse_toml(path, read_bytes(path, _LARGEST_BYTES))
+    document = _parse(path, read_bytes(path))
     return [one for one in _list_sources(path, document).values() if isinstance(one, Path)]
+
+
+def _parse(path: Path, content: bytes) -> dict[str, Any]:
+    if len(content) > _LARGEST_BYTES:
+        raise SetupError(f"{path} is over 1 MB, the limit. Give a long list a file of its own.")
+    return parse_toml(path, content)
 
 
 def _list_sources(path: Path, document: dict[str, Any]) -> dict[str, Path | ValueList]:
@@ -88,7 +96,8 @@ def _list_sources(path: Path, document: dict[str, Any]) -> dict[str, Path | Valu
         origin = f"{path}, list {quotable(name)}"
         if not name.isidentifier():
             raise SetupError(f"{origin}: its name takes only letters, digits and _.")
-        if isinstance(source, str):
+        # A card's number without its brackets must not be taken for a file, and so be shown.
+        if isinstance(source, str) and any(map(str.isalpha, source)):
             sources[name] = path.parent / source
         elif isinstance(source, list) and UNREADABLE not in (codes := read_texts(source)):
             sources[name] = ValueList(codes)
@@ -119,7 +128,7 @@ def _read_entry(path: Path, number: int, entry: dict[str, Any]) -> Rule:
     if not _is_a_name(name):
         raise SetupError(
             f"{origin}: it needs a name of up to {LONGEST_NAME} characters. Alerts show it, so it "
-            f"may hold no card number, line break or {NAME_SEPARATOR}"
+            f"may hold no card number, no {NAME_SEPARATOR} and no space but the ordinary one."
         )
     if not isinstance(entry.get("when"), str):
         raise SetupError(f'{origin}: it needs a condition in quotes, as in when = "score > 0.5".')

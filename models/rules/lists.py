@@ -1,35 +1,49 @@
 """Lists of values, such as blocked merchants. Neither a list nor its errors hold a value."""
 
 import hashlib
+import io
 import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from fraudcore.contract.arrays import Flags, Words
 from fraudcore.contract.keys import fault_of_key, first_rounded_key, read_key
-from fraudcore.contract.rule_values import UNREADABLE, read_texts
+from fraudcore.contract.rule_values import BLANK, UNREADABLE, read_texts
 from fraudcore.errors import SetupError
 
-LARGEST_LIST_BYTES = 200_000_000
+LARGEST_LIST_BYTES = 100_000_000
+MOST_LINES = 2_000_000
 _SLOTS_PER_VALUE = 8
 _LINES_AT_ONCE = 500
 _LINES_INSPECTED = 1000
 # A name such as `Smith, Jones` has a space after its comma.
 _SEVERAL_CELLS = re.compile(r'("[^"]*"|[^"]*)(\t|[,;|](?! )).*')
+# Pasted text brings marks of direction and of no width, and joined files their byte-order marks.
+_UNSEEN = "\n\ufeff\u200b\u200e\u200f\u202a\u202c"
+_SPOILED_VALUES = {
+    r"[^\t]*\t.*": "has several columns",
+    r'"?\d{13,19}"?(\s*[#(,;]|\s+[^\W\d]).*': "has something beside a card's number",
+    r'"?\d{1,3}([,.]\d{3}){4,}"?': "is a long number with thousands marks",
+    r'"?[\d -]*[*xX\u2022][*xX\u2022 -]{3,}\d{4}"?': "is a masked card number",
+    r'"?=".*': "is a spreadsheet's formula",
+    r"\{\\rtf.*": "is rich text",
+}
 
 
 class ValueList:
     def __init__(self, codes: Words) -> None:
-        self.codes = np.sort(codes)
+        self.codes = codes[codes != BLANK]
+        self.codes.sort()
         # Searching a long list is slow, so a table of the codes' last bits rules most values out.
         slots = 1 << (_SLOTS_PER_VALUE * len(codes) + 1000).bit_length()
         self._last_bits = slots - 1
         self._is_taken = np.zeros(slots, bool)
-        self._is_taken[self._slots_of(codes)] = True
+        self._is_taken[self._slots_of(self.codes)] = True
 
     def has(self, codes: Words) -> Flags:
         is_listed: Flags = self._is_taken.take(self._slots_of(codes))
@@ -52,50 +66,47 @@ class ListFile:
     def is_start_of(self, content: bytes) -> bool:
         """Whether `content` is this file with any number of whole lines added."""
         start = memoryview(content)[: self.size]
-        ends_a_line = len(content) == self.size or b"\n" in content[self.size - 1 : self.size + 1]
+        at_the_join = content[self.size - 1 : self.size + 1]
+        ends_a_line = self.size in (0, len(content)) or b"\n" in at_the_join
         return ends_a_line and hashlib.sha256(start).digest() == self.digest
-
-
-def read_bytes(path: Path, largest_bytes: int) -> bytes:
-    """A pipe or a device is refused, since reading one may never end."""
-    if not path.is_file():
-        raise SetupError(f"{path} is not a file." if path.exists() else f"No such file: {path}.")
-    if path.stat().st_size > largest_bytes:
-        raise SetupError(f"{path} is over {largest_bytes // 1_000_000} MB, the limit.")
-    return path.read_bytes()
 
 
 def read_list(path: Path, content: bytes, earlier: ListFile | None = None) -> ListFile:
     """If lines have only been added since the `earlier` reading, only those are read."""
+    if earlier and len(earlier.values.codes) > 1 and not content:
+        raise SetupError(
+            f"{path} has become empty, as after a failed export. If that is meant, give it one "
+            "blank line."
+        )
     if not (earlier and earlier.is_start_of(content)):
         earlier = None
     elif earlier.size == len(content):
         return earlier
     start = earlier.size if earlier else 0
-    try:
-        text = content[start:].decode("utf-8-sig")
-    except UnicodeError:
-        raise SetupError(f"{path} is not UTF-8 text.") from None
-    if "\0" in text:
-        raise SetupError(f"{path} is not UTF-8 text, or is not yet whole.")
+    if b"\0" in content:
+        raise SetupError(f"{path} is not yet whole, or is not UTF-8 text. Save it as UTF-8.")
     # An earlier reading has to be judged as a restart would judge it, by the file's first lines.
     _refuse_spreadsheet_faults(path, content[:100_000].decode("utf-8-sig", "ignore"))
 
     parts = [earlier.values.codes if earlier else np.zeros(0, np.uint64)]
-    lines_before = content.count(b"\n", 0, start)
-    parts += _read_lines(path, text.splitlines(), lines_before)
+    lines = io.TextIOWrapper(io.BytesIO(content[start:]), encoding="utf-8")
+    try:
+        parts += _read_lines(path, lines, lines_before=content.count(b"\n", 0, start))
+    except UnicodeError:
+        raise SetupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     digest = hashlib.sha256(content).digest()
     return ListFile(ValueList(np.concatenate(parts)), len(content), digest)
 
 
-def _read_lines(path: Path, lines: list[str], lines_before: int) -> Iterator[Words]:
-    for first in range(0, len(lines), _LINES_AT_ONCE):
-        part = lines[first : first + _LINES_AT_ONCE]
-        values = [line for line in part if line.strip('"\t ')]
+def _read_lines(path: Path, lines: Iterator[str], lines_before: int) -> Iterator[Words]:
+    while values := [line.strip(_UNSEEN) for line in islice(lines, _LINES_AT_ONCE)]:
         codes = read_texts(values, remember=False)
         for place in np.flatnonzero(codes == UNREADABLE).tolist():
-            number = lines_before + first + part.index(values[place]) + 1
-            raise SetupError(f"{path}, line {number}: it {fault_of_key(values[place]).complaint}.")
+            complaint = fault_of_key(values[place]).complaint
+            raise SetupError(f"{path}, line {lines_before + place + 1}: it {complaint}.")
+        lines_before += len(values)
+        if lines_before > MOST_LINES:
+            raise SetupError(f"{path} has over {MOST_LINES:,} lines, the limit.")
         yield codes
         # A worker reads lists beside its scoring, which gets its turn here.
         time.sleep(0)
@@ -103,12 +114,19 @@ def _read_lines(path: Path, lines: list[str], lines_before: int) -> Iterator[Wor
 
 def _refuse_spreadsheet_faults(path: Path, start: str) -> None:
     """Such values would be read without fault, and then match nothing."""
-    lines = [line.strip() for line in start.splitlines()[:_LINES_INSPECTED] if line.strip()]
+    first_lines = [line.strip() for line in start.splitlines()[:_LINES_INSPECTED]]
+    lines = list(filter(None, first_lines))
     if lines and all(map(_SEVERAL_CELLS.fullmatch, lines)):
         raise SetupError(
             f"{path} seems to have several columns. A list has one value a line: if the separator "
             "is part of the value, put the value in double quotes."
         )
+    for pattern, complaint in _SPOILED_VALUES.items():
+        if spoiled := next(filter(re.compile(pattern).fullmatch, lines), None):
+            raise SetupError(
+                f"{path}, line {first_lines.index(spoiled) + 1}: it {complaint}, and would match "
+                "nothing. A list has one plain value a line."
+            )
     if found := first_rounded_key([read_key(line) or "" for line in lines]):
         _, fault = found
         raise SetupError(f"{path}: a value {fault.complaint}.")

@@ -4,13 +4,15 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
+from fraudcore.contract.categories import Meanings
 from fraudcore.contract.names import closest, is_one_slip_from, likeness, nearest
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.sensitive import quotable
-from fraudcore.contract.values import canonical, read_flag
 
 SCORE = "score"
 _LIKE_A_DERIVED_FEATURE = 0.8
+# Shorter names, such as id and ip, are one slip apart by chance.
+_SHORTEST_SLIP = 4
 
 
 class UnknownNameError(Exception):
@@ -29,6 +31,8 @@ class Names:
     """A table's label column, if it is not the model's."""
     dropped: Collection[str] = ()
     """The derived features that the model in use has, and this one has not."""
+    is_starting: bool = False
+    """What recent records happen to hold is no reason to keep a worker from starting."""
 
     def find(self, name: str) -> str | None:
         """Returns its usual spelling, or None if neither the model nor any record has it."""
@@ -49,7 +53,7 @@ class Names:
         if meant or self.knows_every_field:
             raise UnknownNameError(
                 f"{name} is no field or feature. The nearest is {meant or self.nearest(name)}. "
-                f"If records may have {name}, write field('{name}')."
+                f"A text needs quotes, and a field that records may yet have is field('{name}')."
             )
 
     def nearest(self, name: str) -> str:
@@ -62,22 +66,31 @@ class Names:
     def is_number(self, name: str) -> bool:
         return self.is_input(name) or name == self.schema.amount
 
+    def is_flag(self, name: str) -> bool:
+        """Whether the model knows it as yes or no."""
+        return name in self.schema.flags or name in self._yes_or_no_categories
+
     def may_be_a_flag(self, name: str) -> bool:
-        if name in self.schema.categories:
-            return any(read_flag(one) is not None for one in self.schema.categories[name])
-        return name in self.schema.flags or name not in self._of_the_model
+        return self.is_flag(name) or name not in self._of_the_model
 
     def is_category_of(self, feature: str, text: str) -> bool:
-        return canonical(text) in map(canonical, self.schema.categories[feature])
+        return self.schema.codes[feature][text] >= 0
 
     def _mistyped(self, name: str) -> str | None:
         """Returns the name that was most likely meant, if there is one."""
-        slips = [known for known in self._all if is_one_slip_from(name, known)]
+        rivals = [SCORE, *self._of_the_model] if self.is_starting else self._all
+        is_long = len(name) >= _SHORTEST_SLIP
+        slips = [known for known in rivals if is_long and is_one_slip_from(name, known)]
         derived = self.schema.derived_names
         alike = [known for known in derived if likeness(name, known) >= _LIKE_A_DERIVED_FEATURE]
         if slips or alike:
             return quotable(nearest(name, slips or alike))
         return self._roles.get(name.casefold())
+
+    @cached_property
+    def _yes_or_no_categories(self) -> set[str]:
+        categories = self.schema.categories
+        return {name for name in categories if Meanings(categories[name]).of("yes") == "1"}
 
     @cached_property
     def _roles(self) -> dict[str, str | None]:

@@ -17,6 +17,8 @@ from models.rules.syntax import When
 
 Literal = float | str | bool
 
+MOST_NAMES = 500
+_MOST_DOUBTS = 20
 _ARITHMETIC: dict[type, Any] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -39,6 +41,13 @@ class Needs:
 
     columns: dict[Column, None] = field(default_factory=dict)
     doubts: dict[object, str] = field(default_factory=dict)
+    unknown: set[str] = field(default_factory=set)
+    """The fields that neither the model nor any record has had."""
+    found: dict[tuple[str, bool], str] = field(default_factory=dict)
+    """What each name stands for, as it was written and by whether that was in `field()`."""
+
+    def has_room_to_doubt(self, subject: object) -> bool:
+        return subject not in self.doubts and len(self.doubts) < _MOST_DOUBTS
 
     def note(self, column: Column) -> Column:
         self.columns[column] = None
@@ -57,7 +66,7 @@ class Operands:
             if isinstance(value, str):
                 raise self.when.mistake(node, "a text takes only ==, != and in. Is it a number?")
             return Constant(float(value))
-        if _is_score(node):
+        if is_score(node):
             return SCORES
         if (name := self.field(node)) is not None:
             return self.needs.note(Column(name))
@@ -90,7 +99,7 @@ class Operands:
         match node:
             case ast.Call(ast.Name("field"), [ast.Constant(str(name))], []) if name.strip():
                 return self._find(node, name, is_meant=True)
-        if _is_score(node) or literal(node) is not None or (path := _path(node)) is None:
+        if is_score(node) or literal(node) is not None or (path := _path(node)) is None:
             return None
         return self._find(node, path, is_meant=False)
 
@@ -101,6 +110,14 @@ class Operands:
         raise self.when.mistake(node, f"{node.id} is no list of this file. {mend}.")
 
     def _find(self, node: ast.expr, name: str, *, is_meant: bool) -> str:
+        found = self.needs.found
+        if (name, is_meant) not in found:
+            if len(found) == MOST_NAMES:
+                raise self.when.mistake(node, f"the rules read over {MOST_NAMES} names, the limit.")
+            found[name, is_meant] = self._look_up(node, name, is_meant=is_meant)
+        return found[name, is_meant]
+
+    def _look_up(self, node: ast.expr, name: str, *, is_meant: bool) -> str:
         try:
             if found := self.names.find(name):
                 return found
@@ -110,11 +127,13 @@ class Operands:
                 self.names.require_plausible(name)
         except UnknownNameError as error:
             raise self.when.mistake(node, str(error)) from None
-        remark = (
-            f"no record seen so far has {name}, so it counts as empty. "
-            f"The nearest name is {self.names.nearest(name)}."
-        )
-        self.needs.doubts.setdefault(name, self.when.about(node, remark))
+        self.needs.unknown.add(name)
+        if self.needs.has_room_to_doubt(name):
+            remark = (
+                f"no record seen so far has {name}, so it counts as empty. "
+                f"The nearest name is {self.names.nearest(name)}."
+            )
+            self.needs.doubts[name] = self.when.about(node, remark)
         return name
 
 
@@ -141,7 +160,7 @@ def is_word_for_empty(node: ast.expr) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-def _is_score(node: ast.expr) -> bool:
+def is_score(node: ast.expr) -> bool:
     return isinstance(node, ast.Name) and node.id.casefold() == SCORE
 
 

@@ -3,17 +3,16 @@
 import fcntl
 import signal
 import sys
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-Marks = list[tuple[int, ...]]
+Mark = tuple[int, ...]
 
 
-class ChangeWatch:
-    def __init__(self, list_files: Callable[[], Iterable[Path]]) -> None:
-        """Make it before the files are first read, so that no change is missed."""
-        self._list_files = list_files
+class FolderWatch:
+    def __init__(self, folder: Path) -> None:
+        """Make it before the folder is first read, so that no change is missed."""
+        self._folder = folder
         self._seen = self._reported = self._look()
 
     def has_settled_change(self) -> bool:
@@ -26,20 +25,14 @@ class ChangeWatch:
         self._reported = marks
         return True
 
-    def report_again(self) -> None:
-        self._reported = [()]
-
-    def is_still_as_reported(self) -> bool:
-        return self._look() == self._reported
-
-    def _look(self) -> Marks:
+    def _look(self) -> list[Mark]:
         try:
-            return list(map(mark_of, self._list_files()))
+            return list(map(mark_of, sorted(self._folder.iterdir())))
         except OSError:
             return []
 
 
-def mark_of(path: Path) -> tuple[int, ...]:
+def mark_of(path: Path) -> Mark:
     """It changes whenever the file does, or a link on the way to it."""
     try:
         status = path.stat()

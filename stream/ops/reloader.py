@@ -21,7 +21,7 @@ from models.rules.names import Names
 from models.rules.rulebook import Rulebook
 from stream.decode.decoder import Decoder
 from stream.decode.decoders import Decoders
-from stream.ops.changes import ChangeWatch
+from stream.ops.changes import FolderWatch
 from stream.ops.memory import MemoryGuard
 from stream.ops.rules_source import RulesSource
 from stream.ops.sampling import RecentRecords
@@ -57,8 +57,9 @@ class ModelReloader:
         self._decoders = decoders
         self._threshold = threshold
         self._folder = bundle.locate(name).absolute()
-        self._changes = ChangeWatch(lambda: sorted(self._folder.iterdir()))
+        self._changes = FolderWatch(self._folder)
         self._rules_source: RulesSource | None = None
+        self._were_rules_refused = False
         self._topics_latest: Callable[[], list[Record]] = list
         model = bundle.load(str(self._folder))
         if threshold is not None:
@@ -87,7 +88,7 @@ class ModelReloader:
         """Call it before the first batch. Until one has come, `topics_latest` shows the fields."""
         self._rules_source = source
         self._topics_latest = topics_latest
-        self._in_use = self._latest = self._paired(self.model, source.newest)
+        self._in_use = self._latest = self._paired(self.model, source.newest, is_starting=True)
         _announce(self._in_use.rules)
 
     def switch(self) -> None:
@@ -121,6 +122,7 @@ class ModelReloader:
                     self._load_rules(self._rules_source)
         except Exception as error:  # Nor may anything stop rules that work.
             self.rules_swaps["refused"] += 1
+            self._were_rules_refused = True
             log.error("Keeping rules %s. %s", kept.file.version, error)
 
     def _load_model(self, admit: Admit) -> None:
@@ -146,17 +148,24 @@ class ModelReloader:
     def _load_rules(self, source: RulesSource) -> None:
         """A bundle that was refused for the old rules' sake is taken up with rules that fit it."""
         new = source.read()
-        if new is None or (self._latest.rules and new.version == self._latest.rules.file.version):
+        if new is None:
+            return
+        were_refused, self._were_rules_refused = self._were_rules_refused, False
+        if self._latest.rules and new.version == self._latest.rules.file.version:
+            if were_refused:
+                log.info("The files are again those of rules %s.", new.version)
             return
         try:
             self._latest = self._paired(self._newest_model, new)
         except SetupError:
             self._latest = self._paired(self._latest.model, new)
 
-    def _paired(self, model: Model, file: RulesFile) -> _Loaded:
+    def _paired(self, model: Model, file: RulesFile, *, is_starting: bool = False) -> _Loaded:
         """Raises SetupError unless the rules fit the model."""
         dropped = set(self._latest.model.schema.derived_names) - set(model.schema.derived_names)
-        names = Names(model.encoder.schema, self._fields_seen, dropped=dropped)
+        names = Names(
+            model.encoder.schema, self._fields_seen, dropped=dropped, is_starting=is_starting
+        )
         return self._loaded(model, Rulebook(file, names))
 
     def _fields_seen(self) -> list[str]:

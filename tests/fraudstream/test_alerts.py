@@ -1,14 +1,19 @@
 import json
+import os
 import shlex
 import signal
+import socket
+import subprocess
 import sys
 import time
+from itertools import islice
 from pathlib import Path
 
 import pytest
 from confluent_kafka import Producer, TopicPartition
 
-from tests.support.processes import COMMAND, run, wait_for
+from fraudstream.delivery.pipe_readers import is_waited_on
+from tests.support.processes import COMMAND, Running, run, wait_for
 from tests.support.records import alert
 from tests.support.terminal import terminal
 
@@ -116,6 +121,36 @@ def test_a_script_that_dies_gets_the_alert_it_had_and_all_after_it_on_the_next_r
     assert bridge(dies_over="a54", status=1) == sent[5:54]
     assert bridge(dies_over="none", status=0) == ["a54"]
     assert bridge(dies_over="none", status=0) == []
+
+
+def test_a_shell_that_is_busy_with_pipes_of_its_own_is_never_taken_for_waiting():
+    script = "read -r line; echo busy; while true; do x=$(echo a); done"
+    with (
+        Running(command=["bash", "-c", script], stdin=subprocess.PIPE) as shell,
+        shell.process.stdin as pipe,
+    ):
+        wait_for(lambda: is_waited_on(pipe.fileno()))
+        os.write(pipe.fileno(), b"line\n")
+        shell.until("busy")
+        assert not any(is_waited_on(pipe.fileno()) for _ in range(200))
+
+
+def test_a_reader_that_cannot_be_seen_waiting_gets_its_last_alert_again(site):
+    site.create("alerts")
+    site.produce(map(alert, "abcd"), "alerts")
+
+    def read_from_a_socket(count, status):
+        ours, theirs = socket.socketpair()
+        with theirs:
+            subscriber = site.start("alerts", "--group", "g", "--exit-at-end", stdout=theirs)
+        with ours, ours.makefile("rb", buffering=0) as lines:
+            text = b"".join(islice(lines, count)).decode()
+        assert subscriber.process.wait(30) == status
+        return ids(text)
+
+    assert read_from_a_socket(2, status=1) == ["a", "b"]
+    assert read_from_a_socket(9, status=0)[-3:] == ["b", "c", "d"]
+    assert read_from_a_socket(9, status=0) == ["d"]
 
 
 def test_nothing_is_committed_that_a_full_disk_did_not_take(site):

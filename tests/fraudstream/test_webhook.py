@@ -91,6 +91,7 @@ def test_refused_alerts_block_nothing_and_are_resent_only_to_their_own_webhook(s
         for options in (["--resend"], ["--resend"], ["--exit-at-end"]):
             site.run(*posting(receiver), *options)
     assert receiver.taken == ["b", "d", "c", "a"]
+    assert site.run("alerts", "--kind", "undelivered").stdout == ""
     assert site.setting("undelivered-alerts", "retention.ms") == "-1"
 
 
@@ -221,3 +222,10 @@ def test_a_run_to_the_end_gives_up_with_the_alert_unfinished():
         script.deliver("a")
     assert (len(script.webhook.unfinished()), script.aside) == (1, [])
     assert script.now <= 60
+
+
+def test_many_alerts_in_a_row_that_always_fail_do_not_block_the_rest():
+    bad = [f"bad-{number}" for number in range(40)]
+    script = Scripted(lambda id_, _: Outcome.FAILED if id_ in bad else Outcome.TAKEN, patience_s=60)
+    script.deliver([*bad, *"abcd"])
+    assert (script.webhook.taken, script.aside) == (4, bad)

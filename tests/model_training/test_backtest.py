@@ -1,7 +1,9 @@
 """`evaluate --rules` and `score --rules`, against the same sums in pandas."""
 
+import io
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -18,11 +20,9 @@ RULES = [
 
 
 @pytest.fixture
-def table(cards, tmp_path):
+def rows(cards, tmp_path):
     """It has a column that the model does not read."""
-    table = cards.table.assign(
-        channel=["web", "shop"] * (len(cards.table) // 2) + ["web"] * (len(cards.table) % 2)
-    )
+    table = cards.table.assign(channel=np.resize(["web", "shop"], len(cards.table)))
     table.to_csv(tmp_path / "data.csv", index=False)
     return table.set_index("ref").assign(by_model=cards.scores.alert == 1)
 
@@ -32,7 +32,7 @@ def hits_of(table):
     return large, table.amount < 30, table.category == "travel", table.amount < 0
 
 
-def test_the_backtest_counts_what_each_rule_adds_or_takes_away(cards, table, tmp_path):
+def test_the_backtest_counts_what_each_rule_adds_or_takes_away(cards, rows, tmp_path):
     options = [
         tmp_path / "data.csv",
         "--model",
@@ -42,7 +42,7 @@ def test_the_backtest_counts_what_each_rule_adds_or_takes_away(cards, table, tmp
     ]
     judgement = json.loads(run("evaluate", *options, "--json").stdout)
     [backtest] = judgement["backtests"]
-    rows = table.tail(judgement["rows"])
+    rows = rows.tail(judgement["rows"])
     times = pd.to_datetime(rows.time)
     days = (times.max() - times.min()) / pd.Timedelta(days=1)
     large, small, travel, never = hits = hits_of(rows)
@@ -65,12 +65,12 @@ def test_the_backtest_counts_what_each_rule_adds_or_takes_away(cards, table, tmp
     assert "&lt;b&gt;large" in (tmp_path / "evaluation.html").read_text()
 
 
-def test_score_names_the_rules_and_explains_a_suppressed_alert(cards, table, tmp_path):
+def test_score_names_the_rules_and_explains_a_suppressed_alert(cards, rows, tmp_path):
     options = ["--rules", write_rules(tmp_path, *RULES)]
     scores = scores_of(tmp_path / "data.csv", cards.model, *options)
-    large, small, travel, _ = hits_of(table)
-    assert (scores.alert == ((table.by_model | large) & ~small)).all()
-    assert (scores.suppressed == (table.by_model & small)).all()
+    large, small, travel, _ = hits_of(rows)
+    assert (scores.alert == ((rows.by_model | large) & ~small)).all()
+    assert (scores.suppressed == (rows.by_model & small)).all()
     assert (scores.rules[small] == "'=small").all()
     assert (scores.trial_rules.notna() == travel).all()
     explain = ["--explain", scores.suppressed.idxmax()]
@@ -84,3 +84,13 @@ def test_a_column_that_the_table_lacks_is_refused_unless_it_is_meant(cards, tmp_
     assert "The nearest is category." in refusal(*score)
     write_rules(tmp_path, "field('channel') == 'a'")
     assert f"as empty in {len(cards.table):,} of {len(cards.table):,}" in run(*score).stderr
+
+
+def test_no_cell_of_a_rules_column_stops_a_table_or_changes_a_score(scored, tmp_path):
+    rows = pd.read_csv(scored.path).head(4).assign(fee=["$5", "€7", "4,5", "free"])
+    rows.to_csv(tmp_path / "fees.csv", index=False)
+    done = run("score", tmp_path / "fees.csv", "--rules", write_rules(tmp_path, "fee > 4"))
+    scores = pd.read_csv(io.StringIO(done.stdout))
+    assert scores.rules.notna().tolist() == [True, True, False, False]
+    assert scores.score.tolist() == pytest.approx([scored.scores[row] for row in range(4)])
+    assert "as empty in 2 of 4" in done.stderr

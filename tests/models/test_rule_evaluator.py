@@ -51,7 +51,8 @@ def number_field(name):
         except (TypeError, ValueError):
             return None
 
-    return Term(name, of)
+    # The score alone may be compared only with numbers that it can reach.
+    return Term("(score * 1)" if name == "score" else name, of)
 
 
 def text_field(name):

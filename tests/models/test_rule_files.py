@@ -54,13 +54,18 @@ def hits(path, *documents, **feed):
         ("merchant == blocked", 13, "belongs after `in`"),
         ("category == travel", 13, "in quotes"),
         ("is_fraud == 1", 1, "the label"),
-        ("amt = 5", 1, "Compare with =="),
-        ("amt > 5 AND score > 0", 1, "lower case"),
-        ("amt > 5 && score > 0", 10, "as words"),
+        ("amt = 5", 5, "Compare with =="),
+        ("amt > 5 AND score > 0", 9, "lower case"),
+        ("amt > 5 && score > 0", 9, "as words"),
         ("state == \u201cTX\u201d", 10, "straight quotes"),
         ("amt > '5'", 7, "only ==, != and in"),
         ("state == ''", 10, "is empty"),
         ("state == None", 10, "is empty"),
+        ("amt != 'high'", 8, "compared with a number"),
+        ("merchant not in 'blocked'", 17, "without quotes"),
+        ("score > 80", 9, "from 0 to 1"),
+        ("amt in [1,000, 2,000]", 9, "as 1000"),
+        ("amt between 1 and 5", 5, "a range"),
         ("amt", 1, "no condition"),
         ("amt > 5 and merchant", 13, "no condition"),
         ("'TX' in blocked", 1, "only a field"),
@@ -130,6 +135,7 @@ def test_any_words_are_either_refused_or_can_be_applied(tmp_path_factory, words)
         ("[[rule]]\nname = 'a'\nwhen = 'amt >", "not TOML"),
         ("rule = []\n[lists]\nblocked = 'gone.txt'", "No such file"),
         ("rule = []\n[lists]\nblocked = 'pipe'", "not a file"),
+        (f"rule = []\n[lists]\nstaff = '{CARD}'", 'values as ["a", "b"]'),
         (f"[[rule]]\nname = 'block {CARD}'\nwhen = 'amt > 1'\nthen = 'alert'", "no card number"),
         (f"[[rule]]\nname = 'a'\nwhen = 'cc_num = {CARD}'\nthen = 'alert'", "Compare with =="),
     ],
@@ -157,6 +163,7 @@ def test_a_field_that_no_record_has_had_is_doubted_on_a_stream_and_refused_for_a
         b"Smith, Jones\n00420\n4111111111111111",
         b"\xef\xbb\xbfSmith, Jones\r\n420\r\n\r\n4111 1111 1111 1111\r\n",
         b'value\r"SMITH, JONES"\r420.0\r""\r\'4111111111111111\r',
+        b"\xc2\xa0\n\xe2\x80\x8bSmith, Jones\n''\n\xef\xbb\xbf420\n4111111111111111\n",
         b"# blocked on Tuesday\n  Smith,\xc2\xa0Jones \t\n420\n4111-1111-1111-1111\n",
     ],
 )
@@ -176,7 +183,14 @@ def test_a_list_as_people_save_it_matches_as_a_clean_one_does(tmp_path, content)
         (b"".join(b"41111111111%04d0\n" % number for number in range(9)), "has been rounded"),
         (b"card,added\n4111111111111111,2026-01-31\n", "several columns"),
         (b"a;\nb;\n", "several columns"),
+        (b"a\nb\tadded on Tuesday\n", "line 2: it has several columns"),
+        (b"4111111111111111 # Tuesday\n", "beside a card's number"),
+        (b'"4,111,111,111,111,111"\n', "thousands marks"),
+        (b"4111 11** **** 1111\n", "masked"),
+        (b'="4111111111111111"\n', "formula"),
+        (b"1\n" * 2_000_001, "the limit"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_list_that_could_match_nothing_is_refused(tmp_path, content, said):
     path = write_rules(tmp_path, "cc_num in blocked", blocked=[])
@@ -226,3 +240,38 @@ def test_an_absent_or_unreadable_field_is_counted_and_an_empty_one_not(tmp_path,
     decisions = decide_on(path, PLAIN, documents, omits_nulls=omits_nulls)
     assert decisions.gaps == {"fee": gaps}
     assert decisions.alerts.tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    "kind", [{"flags": ("chip",)}, {"categories": {"chip": ("N", "Y")}}], ids=["number", "category"]
+)
+def test_a_models_yes_or_no_feature_equals_any_word_for_it(tmp_path, kind):
+    path = write_rules(tmp_path, "chip == 'Y'", "chip != 'yes'", "chip in [0]", "chip")
+    documents = [{"chip": value} for value in ("Y", True, 1, "no")]
+    found = decide_on(path, replace(PLAIN, features=("chip",), **kind), documents).hits.tolist()
+    yes, no = [True, True, True, False], [False, False, False, True]
+    assert found == [yes, no, no, yes]
+
+
+def test_a_cards_number_needs_no_quotes(tmp_path):
+    path = write_rules(tmp_path, f"pan == {CARD}", f"pan in [{CARD}000, 4000000000000000]")
+    pans = ["4111 1111 1111 1111", f"{CARD}000", f"{CARD}001", 4 * 10**15]
+    assert hits(path, *({"pan": pan} for pan in pans)) == [
+        [True, False, False, False],
+        [False, True, False, True],
+    ]
+
+
+def test_too_many_names_are_refused(tmp_path):
+    whens = [f"field('f{number}') > 1" for number in range(501)]
+    assert "over 500 names" in refusal(write_rules(tmp_path, *whens))
+
+
+def test_a_list_is_emptied_only_on_purpose(tmp_path):
+    path = write_rules(tmp_path, "merchant in blocked", blocked=["a", "b"])
+    before = read_rules(path)
+    (tmp_path / "blocked.txt").write_text("")
+    with pytest.raises(SetupError, match="failed export"):
+        read_rules(path, before)
+    (tmp_path / "blocked.txt").write_text("\n")
+    assert "0 in list blocked" in read_rules(path, before).summary

@@ -159,6 +159,21 @@ def test_broken_and_half_written_files_are_refused_and_the_old_rules_kept(site, 
     assert scrape(worker)["rule_swaps_total", "refused"] == 5
 
 
+def test_a_list_that_never_stops_growing_is_taken_up_line_by_whole_line(site, tmp_path):
+    worker = site.worker("--rules", write_rules(tmp_path, "shop in blocked", blocked=[]))
+    with (tmp_path / "blocked.txt").open("ab", buffering=0) as file:
+        file.write(b"first\nhalf")
+
+        def adds_one_more():
+            file.write(b" done\nhalf")
+            return worker.stderr.count("Using rules") > 2
+
+        wait_for(adds_one_more)
+        site.produce([transaction(id=shop, shop=shop) for shop in ("first", "half")])
+        site.wait_until_committed()
+    assert [alert["transaction_id"] for alert in site.values("alerts")] == ["first"]
+
+
 def test_a_record_without_a_rules_field_is_scored_and_counted(site, tmp_path):
     path = write_rules(tmp_path, rule("trusted", "not risk > 5", "suppress"))
     worker = site.worker("--rules", path)
@@ -191,8 +206,10 @@ def test_a_worker_and_check_hold_names_against_the_topics_records(site, cards, t
     site.create("transactions", partitions=12)
     send(site, cards.days(0, 1).assign(device_id="d"), labels=False)
     options = ["--model", cards.model, "--rules", write_rules(tmp_path, "device_ip == 'x'")]
-    assert "The nearest is device_id." in site.refusal("worker", *options)
+    site.worker(*options).until("The nearest name is device_id.")
     assert "The nearest is device_id." in site.refusal("check", *options)
+    write_rules(tmp_path, "amont > 1")
+    assert "The nearest is amount." in site.refusal("worker", *options)
     write_rules(tmp_path, "device_id == 'x' and promo == 'y'")
     said = site.run("check", *options).stdout
     assert "1 in force, 0 on trial" in said

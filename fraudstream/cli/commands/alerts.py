@@ -1,12 +1,10 @@
 import logging
-import math
-import os
-import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
@@ -14,12 +12,13 @@ from typer import Option
 from fraudcore.contract.durations import read_duration
 from fraudcore.contract.messages import Record
 from fraudcore.contract.times import seconds
-from fraudcore.errors import RunError, SetupError
+from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
 from fraudcore.kafka.waiting import wait_for_cluster
 from fraudstream.cli.options import share, with_kafka
+from fraudstream.cli.terminal import plain, set_up_logging
 from fraudstream.cli.webhook_options import WebhookOptions, with_webhook
 
 if TYPE_CHECKING:
@@ -29,11 +28,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _LAST_FEW_PER_PARTITION = 4
-_PATIENCE_TO_THE_END_S = 60
 
 
 @dataclass(frozen=True)
 class _Reading:
+    kind: str
     topic: str
     start: Start
     kafka_group: str | None
@@ -79,72 +78,88 @@ def alerts(
         start = Start(last=_LAST_FEW_PER_PARTITION if as_table else 0)
     topics = kafka.topics
     topic = {
-        "live": topics.alerts,
         "suppressed": topics.suppressed_alerts,
         "trial": topics.trial_alerts,
         "shadow": topics.shadow_alerts,
-        "undelivered": topics.undelivered_alerts,
-    }[kind]
+    }.get(kind, topics.alerts)
     reading = _Reading(
+        kind=kind,
         topic=topic,
         start=start,
         # The topic's name goes in front, so that no name can move another subscriber's offsets.
         kafka_group=f"{topic}-{group}" if group else None,
         exit_at_end=exit_at_end,
-        is_wanted=lambda one: one.alert.score >= min_score or bool(one.alert.rules),
+        is_wanted=partial(_is_wanted, min_score),
     )
     with suppress(KeyboardInterrupt):
         if hook:
             _post(kafka, reading, hook)
+        elif kind == "undelivered":
+            _list_undelivered(kafka, reading.kafka_group, as_table=as_table)
         else:
             _print(kafka, reading, as_table=as_table)
 
 
+def _is_wanted(min_score: float, received: "ReceivedAlert") -> bool:
+    alert = received.alert
+    is_only_a_trials = bool(alert.trial_rules) and alert.score < (alert.threshold or 0)
+    return alert.score >= min_score or bool(alert.rules) or is_only_a_trials
+
+
 def _print(kafka: Kafka, reading: _Reading, *, as_table: bool) -> None:
-    from fraudstream.cli.alert_table import print_alert, print_header
-    from fraudstream.delivery.pipe import Pipe
-    from fraudstream.delivery.printing import Printer, print_json
+    from fraudstream.delivery.pipe import Pipe, is_a_pipe
 
     cluster = _connect(kafka, reading)
-    destination: Destination
-    if as_table:
-        print_header()
-        destination = Printer(lambda received: print_alert(received.alert))
-    elif reading.kafka_group and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
-        destination = Pipe(sys.stdout.fileno())
+    if reading.kafka_group and is_a_pipe(sys.stdout.fileno()):
+        _deliver(cluster, reading, Pipe(sys.stdout.fileno()))
     else:
-        destination = Printer(print_json)
-    _deliver(cluster, reading, destination)
+        _deliver(cluster, reading, _printer(as_table=as_table))
+
+
+def _printer(*, as_table: bool) -> "Destination":
+    from fraudstream.cli.alert_table import print_alert, print_header
+    from fraudstream.delivery.printing import Printer, print_json
+
+    if not as_table:
+        return Printer(print_json)
+    print_header()
+    return Printer(lambda received: print_alert(received.alert))
+
+
+def _list_undelivered(kafka: Kafka, kafka_group: str | None, *, as_table: bool) -> None:
+    from fraudstream.delivery.undelivered import causes_of, still_undelivered
+
+    alerts = still_undelivered(Cluster(kafka), kafka_group)
+    printer = _printer(as_table=as_table)
+    for received in alerts:
+        printer.send(received)
+    for cause, count in causes_of(alerts).items():
+        log.info("%d: %s.", count, plain(cause))
 
 
 def _post(kafka: Kafka, reading: _Reading, hook: WebhookOptions) -> None:
-    from fraudstream.delivery.receiver import Answer, Receiver
+    from fraudstream.delivery.posting import Posting
+    from fraudstream.delivery.receiver import Receiver
     from fraudstream.delivery.signing import read_keys
     from fraudstream.delivery.slack import slack_message
-    from fraudstream.delivery.undelivered import Undelivered
-    from fraudstream.delivery.webhook import Webhook
+    from fraudstream.delivery.undelivered import Undelivered, still_undelivered
 
-    def post(received: "ReceivedAlert") -> Answer:
-        body = slack_message(received.alert) if hook.is_slack else received.record.value()
-        return receiver.post(received.alert.transaction_id, body or b"")
+    def write_body(received: "ReceivedAlert") -> bytes:
+        if hook.is_slack:
+            return slack_message(received.alert, reading.kind)
+        return received.record.value() or b""
 
+    # It may run for weeks, so its log needs the time.
+    set_up_logging("text")
     keys = read_keys(hook.secret) if hook.secret else []
     with Receiver(hook.url, keys, hook.timeout_s, allow_http=hook.allow_http) as receiver:
-        reading = replace(reading, exit_at_end=reading.exit_at_end or hook.resend)
         cluster = _connect(kafka, reading)
         undelivered = Undelivered(cluster, str(reading.kafka_group))
+        posting = Posting(receiver, undelivered, write_body)
         if hook.resend:
-            group = f"{reading.kafka_group}.resend"
-            reading = _Reading(undelivered.topic, Start(), group, True, undelivered.is_ours)
-        patience_s = _PATIENCE_TO_THE_END_S if reading.exit_at_end else math.inf
-        webhook = Webhook(post, undelivered.keep, patience_s)
-        log.info("Posting the alerts of %s.", reading.topic)
-        try:
-            _deliver(cluster, reading, webhook)
-        finally:
-            log.info("The webhook took %d, and refused %d.", webhook.taken, webhook.refused)
-    if webhook.refused:
-        raise RunError(f"Refused alerts are in {undelivered.topic}: post them with --resend.")
+            posting.resend(still_undelivered(cluster, reading.kafka_group))
+        else:
+            posting.run(partial(_deliver, cluster, reading), has_an_end=reading.exit_at_end)
 
 
 def _connect(kafka: Kafka, reading: _Reading) -> Cluster:
