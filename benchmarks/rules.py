@@ -44,6 +44,7 @@ _STEADY_S = 15
 _LISTED_CARDS = 1_000_000
 _FIRST_CARD = 9_999_000_000_000_001
 _CARRIED = ("card", "merchant", "country", "distance")
+_BY_MERCHANT = "rule 1"
 _COUNTRIES = [first + second for first in "BCDEFGH" for second in "KLMRSTU"]
 
 
@@ -62,6 +63,7 @@ def main() -> None:
             table = _table(name, options.backlog)
             table.to_csv(folder / "feed.csv", index=False)
             _write_rules(folder, table, name)
+            busiest = table.merchant.value_counts().idxmax()
             plain = ["--model", name]
             ruled = [*plain, "--rules", str(folder / "rules.toml")]
             with Feed(DataFile([folder / "feed.csv"]), model, carry=_CARRIED) as feed:
@@ -69,7 +71,7 @@ def main() -> None:
                     figures = _drain(kafka, feed, plain, ruled)
                     steady_s = [_steady(kafka, feed, one) for one in (plain, ruled)]
                     figures["steady_times"] = steady_s[1] / steady_s[0]
-                    figures["reload_s"] = _reload_s(kafka, feed, ruled, folder, table.merchant[0])
+                    figures["reload_s"] = _reload_s(kafka, feed, ruled, folder, busiest)
                     print(f"  {name}: {figures}", file=sys.stderr)
                     runs[name].append(figures)
     report("A worker with rules, against one without", runs)
@@ -90,7 +92,7 @@ def _table(model: str, rows: int) -> pd.DataFrame:
 
 
 def _write_rules(folder: Path, table: pd.DataFrame, model: str) -> None:
-    """Each rule has up to three tests. Its first is often true, so none is skipped as needless."""
+    """Two rules look in a list. Each other has three or four tests, and is seldom met."""
     if model == "shipped:cards":
         amount = "amount"
         rare = ["card_count_1h > 6", "amount_to_card_mean_30d > 25", "card_sum_1d > 4000"]
@@ -129,7 +131,7 @@ def _drain(kafka: Kafka, feed: Feed, plain: list[str], ruled: list[str]) -> dict
     return {"drain_times": ruled_us / plain_us, "alerts_times": ruled_alerts / plain_alerts}
 
 
-def _start_worker(kafka: Kafka, options: list[str], stack: ExitStack) -> tuple[Cluster, str, int]:
+def _start_worker(kafka: Kafka, options: list[str], stack: ExitStack) -> tuple[Cluster, int]:
     cluster = stack.enter_context(scratch_topics(kafka, "rules"))
     group = cluster.kafka.topics.prefix + secrets.token_hex(4)
     command = our_command(cluster, "worker", "--group", group, *options)
@@ -137,13 +139,13 @@ def _start_worker(kafka: Kafka, options: list[str], stack: ExitStack) -> tuple[C
     stack.callback(children.stop, process)
     while not cluster.members(group):
         time.sleep(0.1)
-    return cluster, group, process.pid
+    return cluster, process.pid
 
 
 def _steady(kafka: Kafka, feed: Feed, options: list[str]) -> float:
     """Returns the worker's CPU seconds for a stretch of traffic that it keeps up with."""
     with ExitStack() as stack:
-        cluster, _, pid = _start_worker(kafka, options, stack)
+        cluster, pid = _start_worker(kafka, options, stack)
         replay = Replay(cluster, feed)
         marks = []
         for _ in replay.steps(Rate(STEADY_PER_S)):
@@ -157,23 +159,22 @@ def _steady(kafka: Kafka, feed: Feed, options: list[str]) -> float:
 
 
 def _reload_s(kafka: Kafka, feed: Feed, options: list[str], folder: Path, merchant: str) -> float:
-    """The merchant goes at the top of the million values, so that all have to be read again."""
-    path = folder / "cards.txt"
-    listed = path.read_text()
+    """Times the merchant's first alert. The million cards are written anew at the same moment."""
+    additions = {folder / "cards.txt": "1", folder / "blocked.txt": merchant}
     with ExitStack() as stack:
-        cluster, _, _ = _start_worker(kafka, options, stack)
-        stack.callback(path.write_text, listed)
+        cluster, _ = _start_worker(kafka, options, stack)
         alerts = stack.enter_context(Reader(cluster, cluster.kafka.topics.alerts, Start()))
         replay = Replay(cluster, feed)
-        versions = set()
         saved_at = math.inf
         for _ in replay.steps(Rate(STEADY_PER_S), loop=True):
-            versions.update(one.alert.rules_version for one in parse_alerts(alerts.read(0)))
-            if len(versions) == 2:
+            if any(_BY_MERCHANT in one.alert.rules for one in parse_alerts(alerts.read(0))):
                 break
             if saved_at == math.inf and replay.sent > 3 * STEADY_PER_S:
-                path.write_text(f"{merchant}\n{listed}")
                 saved_at = time.monotonic()
+                for path, value in additions.items():
+                    listed = path.read_text()
+                    stack.callback(path.write_text, listed)
+                    path.write_text(f"{value}\n{listed}")
         took_s = time.monotonic() - saved_at
         replay.confirm()
     return took_s

@@ -3,7 +3,6 @@
 import hashlib
 import io
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -19,7 +18,7 @@ from fraudcore.errors import SetupError
 LARGEST_LIST_BYTES = 100_000_000
 MOST_LINES = 2_000_000
 _SLOTS_PER_VALUE = 8
-_LINES_AT_ONCE = 500
+_LINES_AT_ONCE = 2000
 _LINES_INSPECTED = 1000
 # A name such as `Smith, Jones` has a space after its comma.
 _SEVERAL_CELLS = re.compile(r'("[^"]*"|[^"]*)(\t|[,;|](?! )).*')
@@ -62,6 +61,17 @@ class ListFile:
     values: ValueList
     size: int
     digest: bytes
+    line_hashes: Words
+    line_codes: Words
+    """The lines as they are written, in the order of their hashes, and the code of each."""
+
+    def codes_of(self, lines: list[str], hashes: Words) -> Words:
+        """Spelling a value takes far longer than looking it up, so only new lines are spelled."""
+        places = self.line_hashes.searchsorted(hashes)
+        codes = self.line_codes.take(places, mode="clip")
+        new = np.flatnonzero(self.line_hashes.take(places, mode="clip") != hashes).tolist()
+        codes[new] = _spell([lines[place] for place in new])
+        return codes
 
     def is_start_of(self, content: bytes) -> bool:
         """Whether `content` is this file with any number of whole lines added."""
@@ -72,44 +82,59 @@ class ListFile:
 
 
 def read_list(path: Path, content: bytes, earlier: ListFile | None = None) -> ListFile:
-    """If lines have only been added since the `earlier` reading, only those are read."""
+    """Only what has changed since the `earlier` reading takes time."""
     if earlier and len(earlier.values.codes) > 1 and not content:
         raise SetupError(
             f"{path} has become empty, as after a failed export. If that is meant, give it one "
             "blank line."
         )
-    if not (earlier and earlier.is_start_of(content)):
-        earlier = None
-    elif earlier.size == len(content):
-        return earlier
-    start = earlier.size if earlier else 0
+    hashes = [np.zeros(0, np.uint64)]
+    codes = hashes.copy()
+    start = 0
+    if earlier and earlier.is_start_of(content):
+        if earlier.size == len(content):
+            return earlier
+        hashes, codes, start = [earlier.line_hashes], [earlier.line_codes], earlier.size
     if b"\0" in content:
         raise SetupError(f"{path} is not yet whole, or is not UTF-8 text. Save it as UTF-8.")
-    # An earlier reading has to be judged as a restart would judge it, by the file's first lines.
     _refuse_spreadsheet_faults(path, content[:100_000].decode("utf-8-sig", "ignore"))
 
-    parts = [earlier.values.codes if earlier else np.zeros(0, np.uint64)]
-    lines = io.TextIOWrapper(io.BytesIO(content[start:]), encoding="utf-8")
+    lines_before = content.count(b"\n", 0, start)
+    for lines in _in_parts(path, content[start:]):
+        hashes.append(np.fromiter(map(hash, lines), np.int64, len(lines)).view(np.uint64))
+        codes.append(
+            earlier.codes_of(lines, hashes[-1]) if earlier and earlier.size else _spell(lines)
+        )
+        _require_sound(path, lines, codes[-1], lines_before)
+        lines_before += len(lines)
+    return _list_file(content, np.concatenate(hashes), np.concatenate(codes))
+
+
+def _list_file(content: bytes, hashes: Words, codes: Words) -> ListFile:
+    order = hashes.argsort()
+    digest = hashlib.sha256(content).digest()
+    return ListFile(ValueList(codes), len(content), digest, hashes[order], codes[order])
+
+
+def _in_parts(path: Path, content: bytes) -> Iterator[list[str]]:
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8")
     try:
-        parts += _read_lines(path, lines, lines_before=content.count(b"\n", 0, start))
+        while lines := list(islice(text, _LINES_AT_ONCE)):
+            yield lines
     except UnicodeError:
         raise SetupError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    digest = hashlib.sha256(content).digest()
-    return ListFile(ValueList(np.concatenate(parts)), len(content), digest)
 
 
-def _read_lines(path: Path, lines: Iterator[str], lines_before: int) -> Iterator[Words]:
-    while values := [line.strip(_UNSEEN) for line in islice(lines, _LINES_AT_ONCE)]:
-        codes = read_texts(values, remember=False)
-        for place in np.flatnonzero(codes == UNREADABLE).tolist():
-            complaint = fault_of_key(values[place]).complaint
-            raise SetupError(f"{path}, line {lines_before + place + 1}: it {complaint}.")
-        lines_before += len(values)
-        if lines_before > MOST_LINES:
-            raise SetupError(f"{path} has over {MOST_LINES:,} lines, the limit.")
-        yield codes
-        # A worker reads lists beside its scoring, which gets its turn here.
-        time.sleep(0)
+def _spell(lines: list[str]) -> Words:
+    return read_texts([line.strip(_UNSEEN) for line in lines], remember=False)
+
+
+def _require_sound(path: Path, lines: list[str], codes: Words, lines_before: int) -> None:
+    for place in np.flatnonzero(codes == UNREADABLE).tolist():
+        complaint = fault_of_key(lines[place].strip(_UNSEEN)).complaint
+        raise SetupError(f"{path}, line {lines_before + place + 1}: it {complaint}.")
+    if lines_before + len(lines) > MOST_LINES:
+        raise SetupError(f"{path} has over {MOST_LINES:,} lines, the limit.")
 
 
 def _refuse_spreadsheet_faults(path: Path, start: str) -> None:

@@ -182,7 +182,8 @@ class Metrics:
         yield hits
         meaning = "Transactions in which a field of the rules was absent or unreadable."
         yield _counter("rule_field_gaps", meaning, gaps, by="field")
-        yield _counter("rule_swaps", "New rules or lists seen.", live.rules_swaps, by="result")
+        swaps = live.rules_reloader.swaps if live.rules_reloader else {}
+        yield _counter("rule_swaps", "New rules or lists seen.", swaps, by="result")
         yield _gauge("rules_info", "The rules in use.", versions, by="version")
 
     def _model_info(self) -> Metric:

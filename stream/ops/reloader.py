@@ -16,13 +16,12 @@ from fraudcore.errors import SetupError
 from models import bundle
 from models.model import Model
 from models.reasons import contributions
-from models.rules.file import RulesFile
-from models.rules.names import Names
 from models.rules.rulebook import Rulebook
 from stream.decode.decoder import Decoder
 from stream.decode.decoders import Decoders
 from stream.ops.changes import FolderWatch
 from stream.ops.memory import MemoryGuard
+from stream.ops.rules_reloader import RulesReloader
 from stream.ops.rules_source import RulesSource
 from stream.ops.sampling import RecentRecords
 
@@ -51,16 +50,13 @@ class ModelReloader:
 
     def __init__(self, name: str, decoders: Decoders, threshold: float | None = None) -> None:
         self.swaps = Counter(switched=0, refused=0)
-        self.rules_swaps = Counter(switched=0, refused=0)
+        self.rules_reloader: RulesReloader | None = None
         self.accepted = RecentRecords()
         """Records that the model in use has read, and that a new one has to be able to read."""
         self._decoders = decoders
         self._threshold = threshold
         self._folder = bundle.locate(name).absolute()
         self._changes = FolderWatch(self._folder)
-        self._rules_source: RulesSource | None = None
-        self._were_rules_refused = False
-        self._topics_latest: Callable[[], list[Record]] = list
         model = bundle.load(str(self._folder))
         if threshold is not None:
             model = replace(model, threshold=threshold)
@@ -86,10 +82,12 @@ class ModelReloader:
 
     def follow_rules(self, source: RulesSource, topics_latest: Callable[[], list[Record]]) -> None:
         """Call it before the first batch. Until one has come, `topics_latest` shows the fields."""
-        self._rules_source = source
-        self._topics_latest = topics_latest
-        self._in_use = self._latest = self._paired(self.model, source.newest, is_starting=True)
-        _announce(self._in_use.rules)
+
+        def recent_fields() -> list[str]:
+            return self._decoders.field_names(self.accepted.records() or topics_latest())
+
+        self.rules_reloader = RulesReloader(source, self.model, recent_fields)
+        self._in_use = self._latest = self._loaded(self.model, self.rules_reloader.rules)
 
     def switch(self) -> None:
         """Takes up the latest sound pair. Call it before a batch is sized for the model."""
@@ -101,9 +99,8 @@ class ModelReloader:
             self.swaps["switched"] += 1
             message = "Switched to model %s (%s), threshold %.6g."
             log.info(message, model.name, model.hash, model.threshold)
-        if new.rules and old.rules and new.rules.file is not old.rules.file:
-            self.rules_swaps["switched"] += 1
-            _announce(new.rules)
+        if self.rules_reloader:
+            self.rules_reloader.note_switch(old.rules, new.rules)
 
     def refresh(self, guard: MemoryGuard, admit: Admit) -> None:
         """Call it about once a second, from any one thread. It may take as long as a load."""
@@ -114,16 +111,10 @@ class ModelReloader:
         except Exception as error:  # Nothing at that path may stop a model that works.
             self.swaps["refused"] += 1
             log.error("Keeping model %s (%s). %s", self.model.name, self.model.hash, error)
-        if not (self._rules_source and (kept := self._latest.rules)):
-            return
-        try:
-            if self._rules_source.has_changed():
-                with guard.allowing_growth():
-                    self._load_rules(self._rules_source)
-        except Exception as error:  # Nor may anything stop rules that work.
-            self.rules_swaps["refused"] += 1
-            self._were_rules_refused = True
-            log.error("Keeping rules %s. %s", kept.file.version, error)
+        if reloader := self.rules_reloader:
+            reloader.refresh(guard, self._newest_model)
+            if reloader.rules is not self._latest.rules:
+                self._latest = self._loaded(reloader.model, reloader.rules)
 
     def _load_model(self, admit: Admit) -> None:
         self._newest_model = self._latest.model
@@ -137,55 +128,15 @@ class ModelReloader:
             raise SetupError(f"The new one cannot read the records now arriving: {cause}")
         admit(new.schema)
         self._newest_model = new
-        if not (self._rules_source and (in_use := self._latest.rules)):
-            self._latest = self._loaded(new, rules=None)
-            return
-        try:
-            self._latest = self._paired(new, self._rules_source.newest)
-        except SetupError:
-            self._latest = self._paired(new, in_use.file)
-
-    def _load_rules(self, source: RulesSource) -> None:
-        """A bundle that was refused for the old rules' sake is taken up with rules that fit it."""
-        new = source.read()
-        if new is None:
-            return
-        were_refused, self._were_rules_refused = self._were_rules_refused, False
-        if self._latest.rules and new.version == self._latest.rules.file.version:
-            if were_refused:
-                log.info("The files are again those of rules %s.", new.version)
-            return
-        try:
-            self._latest = self._paired(self._newest_model, new)
-        except SetupError:
-            self._latest = self._paired(self._latest.model, new)
-
-    def _paired(self, model: Model, file: RulesFile, *, is_starting: bool = False) -> _Loaded:
-        """Raises SetupError unless the rules fit the model."""
-        dropped = set(self._latest.model.schema.derived_names) - set(model.schema.derived_names)
-        names = Names(
-            model.encoder.schema, self._fields_seen, dropped=dropped, is_starting=is_starting
-        )
-        return self._loaded(model, Rulebook(file, names))
-
-    def _fields_seen(self) -> list[str]:
-        """A field that the rules in use read stays known, even if recent records lack it."""
-        rules = self._latest.rules
-        records = self.accepted.records() or self._topics_latest()
-        return [*self._decoders.field_names(records), *(rules.known_fields if rules else ())]
+        if self.rules_reloader:
+            self.rules_reloader.follow(new)
+        self._latest = self._loaded(new, self.rules_reloader.rules if self.rules_reloader else None)
 
     def _loaded(self, model: Model, rules: Rulebook | None) -> _Loaded:
         decoder = self._decoders.make(model.schema, rules.fields.names if rules else ())
         started = time.thread_time()
         contributions(model, np.tile(model.encoder.usual, (_TRIAL_ROWS, 1)))
         return _Loaded(model, rules, decoder, (time.thread_time() - started) / _TRIAL_ROWS)
-
-
-def _announce(rules: Rulebook | None) -> None:
-    if rules:
-        log.info("Using rules %s: %s.", rules.file.version, rules.file.summary)
-        for doubt in rules.doubts:
-            log.warning("%s", doubt)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -13,6 +14,7 @@ from fraudcore.contract.rule_values import read_texts
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from models.rules.file import read_rules
+from models.rules.lists import read_list
 from models.rules.names import Names
 from models.rules.rulebook import Rulebook
 from tests.support.rules import decide_on, rule, write_rules
@@ -275,3 +277,14 @@ def test_a_list_is_emptied_only_on_purpose(tmp_path):
         read_rules(path, before)
     (tmp_path / "blocked.txt").write_text("\n")
     assert "0 in list blocked" in read_rules(path, before).summary
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", "A", "007", "b c", ""]), min_size=1), min_size=2))
+def test_a_changed_list_is_read_as_a_fresh_one_is(versions):
+    earlier = None
+    for lines in versions:
+        content = "\n".join(lines).encode() or b"\n"
+        earlier = read_list(Path("list"), content, earlier)
+        assert (
+            earlier.values.codes.tolist() == read_list(Path("list"), content).values.codes.tolist()
+        )
