@@ -31,6 +31,8 @@ class Names:
     """A table's label column, if it is not the model's."""
     dropped: Collection[str] = ()
     """The derived features that the model in use has, and this one has not."""
+    in_use: Collection[str] = ()
+    """The fields that the rules in force read. To refuse one would hold up every other change."""
     is_starting: bool = False
     """What recent records happen to hold is no reason to keep a worker from starting."""
 
@@ -47,6 +49,8 @@ class Names:
 
     def require_plausible(self, name: str) -> None:
         """Raises if a name that `find` does not know is more likely a mistake than a rare field."""
+        if closest(name, self.in_use):
+            return
         if any(self.is_category_of(feature, name) for feature in self.schema.categories):
             raise UnknownNameError(f"{name} is no field. Put a text in quotes, as in '{name}'.")
         meant = self._mistyped(name)

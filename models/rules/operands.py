@@ -41,8 +41,6 @@ class Needs:
 
     columns: dict[Column, None] = field(default_factory=dict)
     doubts: dict[object, str] = field(default_factory=dict)
-    unknown: set[str] = field(default_factory=set)
-    """The fields that neither the model nor any record has had."""
     found: dict[tuple[str, bool], str] = field(default_factory=dict)
     """What each name stands for, as it was written and by whether that was in `field()`."""
 
@@ -127,7 +125,6 @@ class Operands:
                 self.names.require_plausible(name)
         except UnknownNameError as error:
             raise self.when.mistake(node, str(error)) from None
-        self.needs.unknown.add(name)
         if self.needs.has_room_to_doubt(name):
             remark = (
                 f"no record seen so far has {name}, so it counts as empty. "

@@ -36,8 +36,6 @@ class Rulebook:
             numbers=tuple(column.name for column in of_records if not column.is_text),
             texts=tuple(column.name for column in of_records if column.is_text),
         )
-        self.known_fields = [name for name in self.fields.names if name not in needs.unknown]
-        """Those of `fields` that the model reads, or some record has had."""
         self._inputs = [column for column in needs.columns if column not in of_records]
         places = [names.schema.features.index(column.name) for column in self._inputs]
         self._input_places = np.array(places, np.intp)

@@ -68,12 +68,10 @@ class RulesReloader:
 
     def _take(self, model: Model, file: RulesFile) -> None:
         dropped = set(self.model.schema.derived_names) - set(model.schema.derived_names)
-        self.rules = Rulebook(file, Names(model.encoder.schema, self._fields_seen, dropped=dropped))
+        in_use = self.rules.fields.names
+        names = Names(model.encoder.schema, self._recent_fields, dropped=dropped, in_use=in_use)
+        self.rules = Rulebook(file, names)
         self.model = model
-
-    def _fields_seen(self) -> list[str]:
-        """A field that the rules in use read stays known, even if recent records lack it."""
-        return [*self._recent_fields(), *self.rules.known_fields]
 
 
 def _announce(rules: Rulebook) -> None:

@@ -206,7 +206,9 @@ def test_a_worker_and_check_hold_names_against_the_topics_records(site, cards, t
     site.create("transactions", partitions=12)
     send(site, cards.days(0, 1).assign(device_id="d"), labels=False)
     options = ["--model", cards.model, "--rules", write_rules(tmp_path, "device_ip == 'x'")]
-    site.worker(*options).until("The nearest name is device_id.")
+    worker = site.worker(*options).until("The nearest name is device_id.")
+    write_rules(tmp_path, "device_ip == 'x'", "amount > 5")
+    worker.until("2 in force")
     assert "The nearest is device_id." in site.refusal("check", *options)
     write_rules(tmp_path, "amont > 1")
     assert "The nearest is amount." in site.refusal("worker", *options)
