@@ -40,12 +40,13 @@ class Cases:
         case = self._merge(id_, seen)
         is_new = not getattr(case, role)
         setattr(case, role, True)
-        if role == "shadow":
-            self._shadow_since = min(self._shadow_since, seen.first_at)
+        self._note_start_of_shadow(case)
         return is_new
 
     def note_label(self, id_: str, seen: Case) -> None:
-        self._merge(id_, seen).fraud = seen.fraud
+        case = self._merge(id_, seen)
+        case.fraud = seen.fraud
+        self._note_start_of_shadow(case)
         self._last_label_at = max(self._last_label_at, seen.first_at)
 
     def outcome(self, id_: str) -> str | None:
@@ -125,6 +126,11 @@ class Cases:
             }
 
         return {"live": figures("live", "shadow"), "shadow": figures("shadow", "live")}
+
+    def _note_start_of_shadow(self, case: Case) -> None:
+        """A label may be sent before its transaction, which makes the case that much older."""
+        if case.shadow:
+            self._shadow_since = min(self._shadow_since, case.first_at)
 
     def _merge(self, id_: str, seen: Case) -> Case:
         case = self._cases.setdefault(id_, seen)

@@ -1,3 +1,5 @@
+import pytest
+
 from fraudstream.dashboard import cases as module
 from fraudstream.dashboard.cases import Case, Cases
 
@@ -49,3 +51,16 @@ def test_forgetting_bounds_memory_and_invents_no_outcome(monkeypatch):
     figures = cases.summary()["figures"]
     assert 80 < figures["caught"] <= 100
     assert figures["missed"] == figures["false"] == 0
+
+
+@pytest.mark.parametrize("label_is_read_first", [True, False])
+def test_the_shadows_first_alert_counts_even_if_its_label_was_sent_before_it(label_is_read_first):
+    cases = Cases(since=0, label_delay_s=1)
+    cases.settled_through = 100
+    notes = [
+        lambda: cases.note_alert("a", "shadow", Case(10.001, 11, None)),
+        lambda: cases.note_label("a", Case(10, 10, None, fraud=True)),
+    ]
+    for note in reversed(notes) if label_is_read_first else notes:
+        note()
+    assert cases.summary()["shadow"]["shadow"]["alerts"] == 1

@@ -66,6 +66,9 @@ def test_a_lone_record_is_scored_and_its_alert_copies_no_other_field(site, table
         "history": None,
         "transacted_at": None,
         "trained_until": None,
+        "rules": [],
+        "trial_rules": [],
+        "rules_version": None,
     }
 
 
