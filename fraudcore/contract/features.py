@@ -30,11 +30,18 @@ def read_feature(
     """Nothing is refused here: `refused_cells` finds what has to be."""
     if name in schema.categories:
         return schema.codes[name].read_all(values)  # type: ignore[arg-type]
-    numbers = notation.read_all(values)
     if name in schema.flags:
-        for row in np.flatnonzero(numbers == UNFIT).tolist():
-            if (flag := read_flag(values[row])) is not None:
-                numbers[row] = flag
+        return read_numbers_or_flags(values, notation)
+    return notation.read_all(values)
+
+
+def read_numbers_or_flags(values: Sequence[Any] | Floats, notation: Notation) -> Floats:
+    """Yes is 1 and no is 0. Anything else that is no number is UNFIT, as an absent value is."""
+    numbers = notation.read_all(values)
+    [unfit] = (numbers == UNFIT).nonzero()
+    for row in unfit.tolist():
+        if values[row] is not NoValue.ABSENT and (flag := read_flag(values[row])) is not None:
+            numbers[row] = flag
     return numbers
 
 

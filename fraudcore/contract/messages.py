@@ -114,3 +114,8 @@ class Alert:
     trial_rules: list[str] = field(default_factory=list)
     """These name the rules that the transaction has met: those in force, and those on trial."""
     rules_version: str | None = None
+
+    @property
+    def is_below_threshold(self) -> bool:
+        """Only a rule can have raised such an alert."""
+        return self.score < (self.threshold or 0)

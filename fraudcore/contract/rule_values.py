@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from fraudcore.contract.arrays import Floats, Words
+from fraudcore.contract.features import read_numbers_or_flags
 from fraudcore.contract.keys import read_key
-from fraudcore.contract.numbers import UNFIT, Notation
+from fraudcore.contract.numbers import Notation
 from fraudcore.contract.values import (
     EMPTY_WORDS,
     NoValue,
     as_text,
     canonical,
-    read_flag,
 )
 
 ABSENT = 0
@@ -61,29 +61,23 @@ def read_rule_values(
     # Training never saw these fields, so they are not held to its currency.
     notation = Notation(mark)
     return RuleValues(
-        numbers={name: _read_numbers(columns[name], notation) for name in fields.numbers},
+        numbers={name: read_numbers_or_flags(columns[name], notation) for name in fields.numbers},
         texts={name: read_texts(columns[name]) for name in fields.texts},
     )
-
-
-def _read_numbers(values: Sequence[Any], notation: Notation) -> Floats:
-    """Yes is 1 and no is 0. Anything else that is no number is UNFIT, as an absent value is."""
-    numbers = notation.read_all(values)
-    [unfit] = (numbers == UNFIT).nonzero()
-    for row in unfit.tolist():
-        if values[row] is not NoValue.ABSENT and (flag := read_flag(values[row])) is not None:
-            numbers[row] = flag
-    return numbers
 
 
 def read_texts(values: Sequence[Any], *, remember: bool = True) -> Words:
     """Values get the same code if they differ only as two spellings of a category or a card do."""
     if (numerals := _as_numerals(values)) is not None:
-        return _as_array(map(hash, numerals), len(values))
+        return hash_all(numerals)
     if remember:
         with suppress(TypeError):  # Something nested cannot be looked up.
             return _as_array(map(_remembered.__getitem__, values), len(values))
     return _as_array(map(_code_of, values), len(values))
+
+
+def hash_all(texts: Sequence[str]) -> Words:
+    return _as_array(map(hash, texts), len(texts))
 
 
 def _as_array(codes: Any, count: int) -> Words:

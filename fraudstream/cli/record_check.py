@@ -7,8 +7,6 @@ import numpy as np
 from fraudcore.contract.feed_file import FeedFile
 from fraudcore.contract.messages import Record
 from fraudcore.errors import SetupError
-from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.latest import latest_records
 from fraudstream.cli.terminal import plain
 from models.drift import Likeness
 from models.model import Model
@@ -25,8 +23,8 @@ _LATEST_THAT_DECIDE = 2
 _NO_TRANSACTION = ("deletion", "tombstone")
 
 
-def check_records(cluster: Cluster, model: Model, decoder: Decoder, feed: FeedFile) -> Batch:
-    batch = decoder.decode(latest_records(cluster))
+def check_records(records: list[Record], model: Model, decoder: Decoder, feed: FeedFile) -> Batch:
+    batch = decoder.decode(records)
     refused = [
         (record, error) for record, error in batch.refused if error.reason not in _NO_TRANSACTION
     ]
@@ -51,8 +49,8 @@ def check_records(cluster: Cluster, model: Model, decoder: Decoder, feed: FeedFi
     return batch
 
 
-def check_rules(cluster: Cluster, model: Model, decoders: Decoders, file: RulesFile) -> None:
-    names = Names(model.encoder.schema, lambda: decoders.field_names(latest_records(cluster)))
+def check_rules(records: list[Record], model: Model, decoders: Decoders, file: RulesFile) -> None:
+    names = Names(model.encoder.schema, lambda: decoders.field_names(records))
     rules = Rulebook(file, names)
     print(f"ok  rules {file.version}: {file.summary}")
     for doubt in rules.doubts:

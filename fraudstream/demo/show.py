@@ -113,6 +113,6 @@ class DemoSubscriber:
             alert = received.alert
             if alert.transaction_id not in self.outcomes.alerted:
                 self.outcomes.alerted.add(alert.transaction_id)
-                if alert.score < (alert.threshold or 0):
+                if alert.is_below_threshold:
                     self.outcomes.by_rules_alone.add(alert.transaction_id)
                 print_alert(alert)

@@ -12,7 +12,7 @@ import numpy as np
 
 from fraudcore.contract.arrays import Flags, Words
 from fraudcore.contract.keys import fault_of_key, first_rounded_key, read_key
-from fraudcore.contract.rule_values import BLANK, UNREADABLE, read_texts
+from fraudcore.contract.rule_values import BLANK, UNREADABLE, hash_all, read_texts
 from fraudcore.errors import SetupError
 
 LARGEST_LIST_BYTES = 100_000_000
@@ -101,7 +101,7 @@ def read_list(path: Path, content: bytes, earlier: ListFile | None = None) -> Li
 
     lines_before = content.count(b"\n", 0, start)
     for lines in _in_parts(path, content[start:]):
-        hashes.append(np.fromiter(map(hash, lines), np.int64, len(lines)).view(np.uint64))
+        hashes.append(hash_all(lines))
         codes.append(
             earlier.codes_of(lines, hashes[-1]) if earlier and earlier.size else _spell(lines)
         )

@@ -11,6 +11,7 @@ from models.model import Model
 from stream.decode.batch import Batch
 from stream.decode.wanted import Wanted
 from stream.ops.absent_fields import unreported_fields
+from stream.ops.quiet_log import QuietLog
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,6 @@ _RECENT_ROWS = 2000
 _FEWEST_TO_JUDGE = 20
 _SCALE_ROWS = 200
 _JUDGE_SCALE_EVERY_S = 60
-_REPEAT_EVERY_S = 600
 
 
 class GapWatch:
@@ -27,7 +27,7 @@ class GapWatch:
     def __init__(self, model: Model) -> None:
         self.far_above_training: dict[Gap, float] = {}
         self._earlier_totals: dict[tuple[str, str], float] = {}
-        self._quiet_until: dict[object, float] = {}
+        self._log = QuietLog(log)
         self._start_on(model)
 
     @property
@@ -49,7 +49,7 @@ class GapWatch:
         self._note_features(batch)
         self._note_scale(batch)
         for warning in unreported_fields(batch, wanted):
-            self._warn(warning, warning)
+            self._log.warn(warning, warning)
 
     def _start_on(self, model: Model) -> None:
         self._model = model
@@ -75,7 +75,7 @@ class GapWatch:
             return
         self.far_above_training = gaps.far_above_training(self._recent_counts, self._recent_rows)
         for gap, share in self.far_above_training.items():
-            self._warn(gap, gap.describe(share))
+            self._log.warn(gap, gap.describe(share))
 
     def _note_scale(self, batch: Batch) -> None:
         """Once a minute, it gathers some rows and compares them with training's."""
@@ -84,11 +84,6 @@ class GapWatch:
         self._sample.extend(batch.features[:_SCALE_ROWS].copy())
         if len(self._sample) >= _SCALE_ROWS:
             if warning := scale_warning(self._model, np.array(self._sample)):
-                self._warn("scale", warning)
+                self._log.warn("scale", warning)
             self._sample = []
             self._judge_scale_at = time.monotonic() + _JUDGE_SCALE_EVERY_S
-
-    def _warn(self, subject: object, message: str) -> None:
-        if time.monotonic() >= self._quiet_until.get(subject, 0):
-            self._quiet_until[subject] = time.monotonic() + _REPEAT_EVERY_S
-            log.warning("%s", message)

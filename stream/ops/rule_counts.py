@@ -1,17 +1,15 @@
 """Counts rules' hits and their fields' gaps, over every version of the rules."""
 
 import logging
-import time
 from collections import Counter
 
 import numpy as np
 
 from models.rules.decisions import Decisions, describe_gaps
 from models.rules.file import Rule
+from stream.ops.quiet_log import QuietLog
 
 log = logging.getLogger(__name__)
-
-_REPEAT_EVERY_S = 600
 
 
 class RuleCounts:
@@ -20,7 +18,7 @@ class RuleCounts:
     def __init__(self) -> None:
         self.gaps: Counter[str] = Counter()
         self._hits: Counter[tuple[str, str, bool]] = Counter()
-        self._quiet_until: dict[str, float] = {}
+        self._log = QuietLog(log)
 
     def hits_of(self, rule: Rule) -> int:
         return self._hits[rule.name, rule.then, rule.trial]
@@ -35,6 +33,5 @@ class RuleCounts:
 
     def _add_gaps(self, name: str, count: int, of: int) -> None:
         self.gaps[name] += count
-        if time.monotonic() >= self._quiet_until.get(name, 0):
-            self._quiet_until[name] = time.monotonic() + _REPEAT_EVERY_S
-            log.warning("%s", *describe_gaps({name: count}, of))
+        [message] = describe_gaps({name: count}, of)
+        self._log.warn(name, message)

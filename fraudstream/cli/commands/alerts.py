@@ -102,7 +102,7 @@ def alerts(
 
 def _is_wanted(min_score: float, received: "ReceivedAlert") -> bool:
     alert = received.alert
-    is_only_a_trials = bool(alert.trial_rules) and alert.score < (alert.threshold or 0)
+    is_only_a_trials = bool(alert.trial_rules) and alert.is_below_threshold
     return alert.score >= min_score or bool(alert.rules) or is_only_a_trials
 
 

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.cluster import USUAL_RECORD_LIMIT, Cluster
+from fraudcore.kafka.latest import latest_records
 from fraudcore.kafka.settings import Kafka
 from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
 from fraudstream.cli.options import (
@@ -61,9 +62,10 @@ def check(
                 print(f"!!  topic {topic} {risk}")
     _check_group(cluster, group or kafka.topics.workers_group, guarantee)
     note = check_history(cluster, loaded.schema) if loaded.schema.keys else None
+    records = latest_records(cluster)
     if rules_file:
-        check_rules(cluster, loaded, decoders, rules_file)
-    batch = check_records(cluster, loaded, decoders.make(loaded.schema), feed)
+        check_rules(records, loaded, decoders, rules_file)
+    batch = check_records(records, loaded, decoders.make(loaded.schema), feed)
     check_placement(cluster, batch, note)
 
 
