@@ -1,5 +1,6 @@
 """Opens the TOML files that users write."""
 
+import io
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def parse_toml(path: Path, content: bytes) -> dict[str, Any]:
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return tomllib.loads(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig").read())
     except RecursionError:
         raise SetupError(f"{path} is nested too deeply.") from None
     except UnicodeError:

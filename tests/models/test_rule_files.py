@@ -288,3 +288,17 @@ def test_a_changed_list_is_read_as_a_fresh_one_is(versions):
         assert (
             earlier.values.codes.tolist() == read_list(Path("list"), content).values.codes.tolist()
         )
+
+
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n"])
+def test_a_toml_file_may_have_any_line_ending(tmp_path, ending):
+    path = write_rules(tmp_path, "amt > 0")
+    path.write_bytes(path.read_bytes().replace(b"\n", ending))
+    assert hits(path, {}) == [[True]]
+
+
+def test_a_batch_too_large_for_one_table_gets_the_same_hits(tmp_path):
+    path = write_rules(tmp_path, *(f"amt > {limit}" for limit in range(1000)))
+    amounts = [row % 1001 for row in range(4500)]
+    found = hits(path, *({"amt": amount} for amount in amounts))
+    assert found == [[amount > limit for amount in amounts] for limit in range(1000)]
