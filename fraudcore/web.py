@@ -1,4 +1,4 @@
-"""Serves a few read-only pages with aiohttp, on a thread of its own.
+"""Serves a few pages with aiohttp, on a thread of its own.
 
 The thread matters: a worker's probes have to answer while its own event loop is stuck.
 """
@@ -7,9 +7,10 @@ import asyncio
 import logging
 import socket
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -31,9 +32,29 @@ class Reply:
     body: bytes
     content_type: str = "text/plain; charset=utf-8"
     status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
 
 
-Routes = Mapping[str, Callable[[], Reply]]
+@dataclass(frozen=True)
+class Request:
+    query: Mapping[str, str]
+    headers: Sequence[tuple[str, str]]
+    body: bytes
+
+    def header_values(self, name: str) -> list[str]:
+        return [value for key, value in self.headers if key.lower() == name.lower()]
+
+
+@dataclass(frozen=True)
+class Route:
+    path: str
+    answer: Callable[[Request], Reply]
+    method: str = "GET"
+    may_block: bool = False
+    """If so, it is answered on another thread, and holds up no other request."""
+
+
+Routes = Collection[Route]
 
 
 @contextmanager
@@ -78,16 +99,22 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _application(routes: Routes, names: Collection[str] | None) -> web.Application:
-    async def respond(request: web.Request) -> web.Response:
+    async def respond(route: Route, request: web.Request) -> web.Response:
         if names is not None and _is_other_domain(request.headers.get("Host", ""), names):
             reply = Reply(b"Use its IP address, or name it with --host-name.\n", status=403)
         else:
-            reply = routes[request.path]()
-        headers = {**_HEADERS, "Content-Type": reply.content_type}
+            asked = Request(
+                dict(request.query), list(request.headers.items()), await request.read()
+            )
+            answer = partial(route.answer, asked)
+            reply = await asyncio.to_thread(answer) if route.may_block else answer()
+        headers = {**_HEADERS, **reply.headers, "Content-Type": reply.content_type}
         return web.Response(body=reply.body, status=reply.status, headers=headers)
 
     application = web.Application()
-    application.add_routes(web.get(path, respond) for path in routes)
+    application.add_routes(
+        web.route(route.method, route.path, partial(respond, route)) for route in routes
+    )
     return application
 
 
@@ -111,4 +138,5 @@ def _running(application: web.Application, listener: socket.socket) -> Iterator[
         loop.call_soon_threadsafe(loop.stop)
         thread.join()
         loop.run_until_complete(runner.cleanup())
+        loop.run_until_complete(loop.shutdown_default_executor())
         loop.close()

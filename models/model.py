@@ -1,5 +1,6 @@
 """A model ready to score: the one path from features to alerts, offline and on the stream."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +9,11 @@ import numpy as np
 from fraudcore.contract.arrays import Flags, Floats, Indices
 from fraudcore.contract.messages import ModelIdentity
 from fraudcore.contract.schema import Schema
+from fraudcore.contract.sensitive import mask_card_numbers, names_a_card, names_a_code
 from fraudcore.errors import SetupError
 from models.encoder import Encoder
 from models.engines.base import Engine
+from models.history.meanings import meanings
 from models.manifest import Manifest
 
 
@@ -57,6 +60,32 @@ class Model:
 
     def alerts(self, scores: Floats) -> Flags:
         return scores >= self.threshold
+
+    @cached_property
+    def meanings(self) -> dict[str, str]:
+        return meanings(self.schema)
+
+    @cached_property
+    def of_the_card(self) -> dict[int, str]:
+        """The columns of the features that describe a card's past, each with its meaning."""
+        names = {one.name for one in self.schema.derived if one.is_of_the_card}
+        columns = enumerate(self.encoder.schema.features)
+        return {column: self.meanings[name] for column, name in columns if name in names}
+
+    @cached_property
+    def usual_values(self) -> list[float | str | None]:
+        """Each feature's usual value, as people may see it."""
+        schema = self.encoder.schema
+        shown: list[float | str | None] = []
+        for name, usual in zip(schema.features, self.encoder.usual.tolist(), strict=True):
+            if names_a_code(name) or names_a_card(name) or not math.isfinite(usual):
+                shown.append(None)
+            elif categories := schema.categories.get(name):
+                is_seen = 0 <= usual < len(categories)
+                shown.append(mask_card_numbers(categories[int(usual)]) if is_seen else None)
+            else:
+                shown.append(float(f"{usual:.6g}"))
+        return shown
 
     @property
     def identity(self) -> ModelIdentity:

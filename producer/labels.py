@@ -5,7 +5,7 @@ from collections import deque
 
 import orjson
 
-from fraudcore.contract.messages import FOR_HISTORY, Label
+from fraudcore.contract.messages import FOR_HISTORY, FROM_REPLAY, Label
 from fraudcore.contract.schema import Schema
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.secret import find_secret
@@ -40,7 +40,7 @@ class LabelSender:
                 transaction_time=fraud.time,
                 synthetic=chunk.synthetic,
                 known_at=known_at,
-                source=FOR_HISTORY if chunk.is_warm_up else None,
+                source=FOR_HISTORY if chunk.is_warm_up else FROM_REPLAY,
                 replay=lap.name,
             )
             label = with_keys(label, fraud.keys, self._schema, self._tokens)

@@ -13,7 +13,8 @@ from fraudcore.errors import RegistryError, UnavailableError
 from stream.apply_rules import apply_rules
 from stream.consume.source import Source
 from stream.consume.transport import BatchApp, BatchSchema
-from stream.decide import decide
+from stream.decide import Rival, decide
+from stream.decode.batch import Batch
 from stream.decode.decoders import Decoders
 from stream.history.step import History
 from stream.ops.health import Health
@@ -57,20 +58,29 @@ class Detector:
         batch = self.history.add_to(decoded, "live", ends)
         batch, scores = score(batch, model)
         decisions = apply_rules(batch, scores, model, self.models.live.rules)
-        alerts = decide(batch, scores, decisions, model, self.carry)
-        took_s = time.perf_counter() - started
-        if shadow := self.models.shadow:
-            would_be, refused = shadow_alerts(
-                decoded, batch, shadow, self.history, ends, self.carry
-            )
-            self.publisher.publish_shadow(would_be)
-            self.metrics.note_shadow(len(would_be), refused)
+        rival, shadow_s = self._run_shadow(decoded, batch)
+        alerts = decide(batch, scores, decisions, model, self.carry, rival)
+        took_s = time.perf_counter() - started - shadow_s
         self.publisher.publish(batch, scores, alerts, model)
         self.history.note_read(ends)
         self.models.live.accepted.add(batch.records)
         self.health.refusals.note_batch(len(batch), batch.refused)
         self.metrics.note(batch, scores, model, took_s)
         self.metrics.note_decisions(decisions, alerts)
+
+    def _run_shadow(self, decoded: Batch, live: Batch) -> tuple[Rival | None, float]:
+        """Returns what it has scored, and the seconds that this took."""
+        if not (shadow := self.models.shadow):
+            return None, 0
+        started = time.perf_counter()
+        live_model = self.models.live.model.identity
+        ends = self.source.ends_of_batch
+        alerts, rival = shadow_alerts(
+            decoded, live, live_model, shadow, self.history, ends, self.carry
+        )
+        self.publisher.publish_shadow(alerts)
+        self.metrics.note_shadow(len(alerts), max(0, len(live) - len(rival.scored)))
+        return rival, time.perf_counter() - started
 
 
 async def run_app(detector: Detector, stop: threading.Event) -> None:

@@ -3,11 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 
 import numpy as np
 
 from fraudcore.contract.arrays import Flags, Floats
-from fraudcore.contract.messages import SYNTHETIC_FIELD, Alert, Origin, Reason
+from fraudcore.contract.messages import (
+    SYNTHETIC_FIELD,
+    Alert,
+    ModelIdentity,
+    Origin,
+    Reason,
+    Record,
+)
 from fraudcore.contract.times import iso_date, seconds
 from models.model import Model
 from models.reasons import largest_rises, shown_effects
@@ -28,8 +36,28 @@ class Alerts:
         return bool(self.raised or self.suppressed or self.of_trials)
 
 
+@dataclass(frozen=True)
+class Rival:
+    """The other model that was given the batch. It may have refused some of the records."""
+
+    model: ModelIdentity
+    scored: Sequence[Record]
+
+    def has_scored(self, record: Record) -> bool:
+        return id(record) in self._identities
+
+    @cached_property
+    def _identities(self) -> set[int]:
+        return set(map(id, self.scored))
+
+
 def decide(
-    batch: Batch, scores: Floats, decisions: Decisions, model: Model, carry: Sequence[str] = ()
+    batch: Batch,
+    scores: Floats,
+    decisions: Decisions,
+    model: Model,
+    carry: Sequence[str] = (),
+    rival: Rival | None = None,
 ) -> Alerts:
     alerts = Alerts()
     rows = np.flatnonzero(decisions.alerts | decisions.suppressed | decisions.changed_by_trials)
@@ -60,6 +88,10 @@ def decide(
             rules=in_force,
             trial_rules=on_trial,
             rules_version=decisions.version,
+            card_history=reported.card_history(batch, row, model),
+            fields=reported.fields_of_frauds(batch, row),
+            replay=reported.replay(batch, row),
+            compared_with=rival.model if rival and rival.has_scored(batch.records[row]) else None,
         )
         if decisions.alerts[row]:
             alerts.raised.append(alert)
@@ -79,7 +111,13 @@ def _reasons(batch: Batch, model: Model, by_model: Flags) -> dict[int, list[Reas
     effects_by_row = largest_rises(shown_effects(model, batch.features[rows]))
     return {
         row: [
-            Reason(names[column], reported.feature(batch, row, column), contribution)
+            Reason(
+                feature=names[column],
+                value=reported.feature(batch, row, column),
+                contribution=contribution,
+                usual=model.usual_values[column],
+                meaning=model.meanings.get(names[column]),
+            )
             for column, contribution in effects
         ]
         for row, effects in zip(rows, effects_by_row, strict=True)

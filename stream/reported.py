@@ -5,12 +5,13 @@ from decimal import Decimal
 from typing import Any
 
 from fraudcore.contract.keys import display_form, read_key
-from fraudcore.contract.messages import Token
+from fraudcore.contract.messages import REPLAY_FIELD, Token
 from fraudcore.contract.numbers import LARGEST_NUMBER
 from fraudcore.contract.sensitive import mask_card_numbers, may_be_a_code, names_a_code
 from fraudcore.contract.times import counted_time, join_parts, read_date
 from fraudcore.contract.values import LARGEST_EXACT_FLOAT, NoValue, as_text, is_short_text
 from models.history.tokens import as_hex
+from models.model import Model
 from stream.decode.batch import Batch
 from stream.decode.wanted import time_fields
 
@@ -67,10 +68,28 @@ def carried(batch: Batch, row: int, name: str) -> Shown:
 
 
 def card(batch: Batch, row: int) -> Token | None:
-    name, recalled = batch.schema.card, batch.recalled
-    if not (name and recalled and recalled.cards is not None and batch.keys[name][row]):
+    name = batch.schema.card
+    if not (name and (token := _token(batch, row, name))):
         return None
-    return Token(as_hex(int(recalled.cards[row])), display_form(batch.keys[name][row]))
+    return Token(token, display_form(batch.keys[name][row]))
+
+
+def fields_of_frauds(batch: Batch, row: int) -> dict[str, Token]:
+    """The fields that known frauds are counted by, apart from the card and the merchant."""
+    schema = batch.schema
+    names = [name for name in schema.frauds_by if name not in (schema.card, schema.merchant)]
+    return {name: Token(token) for name in names if (token := _token(batch, row, name))}
+
+
+def replay(batch: Batch, row: int) -> str | None:
+    return (batch.keys[REPLAY_FIELD][row] or None) if batch.keys else None
+
+
+def card_history(batch: Batch, row: int, model: Model) -> dict[str, float | None]:
+    values = batch.features[row].tolist()
+    return {
+        meaning: _finite(round(values[column], 2)) for column, meaning in model.of_the_card.items()
+    }
 
 
 def merchant(batch: Batch, row: int) -> str | None:
@@ -82,6 +101,12 @@ def history(batch: Batch, row: int) -> str | None:
     if batch.recalled is None:
         return None
     return "complete" if batch.recalled.is_whole[row] else "incomplete"
+
+
+def _token(batch: Batch, row: int, name: str) -> str | None:
+    if not (batch.recalled and batch.keys[name][row]):
+        return None
+    return as_hex(int(batch.recalled.tokens[name][row]))
 
 
 def _masked(value: Any, name: str) -> Shown:

@@ -1,9 +1,9 @@
 """A second model on the same traffic. Its would-be alerts go to a topic of their own."""
 
-from fraudcore.contract.messages import Alert
+from fraudcore.contract.messages import Alert, ModelIdentity
 from fraudcore.kafka.offsets import Offsets
 from models.rules.decisions import Decisions
-from stream.decide import decide
+from stream.decide import Rival, decide
 from stream.decode.batch import Batch
 from stream.history.step import History
 from stream.ops.reloader import ModelReloader
@@ -13,12 +13,13 @@ from stream.score import score
 def shadow_alerts(
     decoded: Batch,
     live: Batch,
+    live_model: ModelIdentity,
     shadow: ModelReloader,
     history: History,
     ends: Offsets,
     carry: tuple[str, ...],
-) -> tuple[list[Alert], int]:
-    """Also returns how many of the live model's records it refused. They are no dead letters.
+) -> tuple[list[Alert], Rival]:
+    """Also returns what the shadow has scored. The records that it refuses are no dead letters.
 
     `decoded` is the live model's batch before its history step, and `live` is that batch as scored.
     """
@@ -28,5 +29,6 @@ def shadow_alerts(
         batch = history.add_to(shadow.decoder.decode(decoded.records), "shadow", ends)
     batch, scores = score(batch, model)
     shadow.accepted.add(batch.records)
-    alerts = decide(batch, scores, Decisions.without_rules(model.alerts(scores)), model, carry)
-    return alerts.raised, max(0, len(live) - len(batch))
+    decisions = Decisions.without_rules(model.alerts(scores))
+    alerts = decide(batch, scores, decisions, model, carry, Rival(live_model, live.records))
+    return alerts.raised, Rival(model.identity, batch.records)

@@ -23,7 +23,17 @@ def read_duration(text: str) -> float | None:
 
 def spell_span(span_s: float) -> str:
     """Writes it as it could be typed, in the largest unit up to days that it fills."""
+    count, unit = _in_largest_unit(span_s)
+    return count + unit[0]
+
+
+def spell_span_in_words(span_s: float) -> str:
+    count, unit = _in_largest_unit(span_s)
+    return f"{count} {unit.removesuffix('s') if count == '1' else unit}"
+
+
+def _in_largest_unit(span_s: float) -> tuple[str, str]:
     for name in ("days", "hours", "minutes"):
         if span_s >= UNITS_S[name]:
-            return f"{span_s / UNITS_S[name]:.4g}{name[0]}"
-    return f"{span_s:g}s"
+            return f"{span_s / UNITS_S[name]:.4g}", name
+    return f"{span_s:g}", "seconds"

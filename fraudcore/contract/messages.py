@@ -14,6 +14,11 @@ WARM_UP_FIELD = "_warm_up"
 """A replay's transaction with this only joins the history, and is not scored."""
 FOR_HISTORY = "history"
 """A label with this source is for a transaction that was never sent to be scored."""
+FROM_REPLAY = "replay"
+"""A label with this source comes from a replayed table, which names every one of its frauds."""
+FROM_REVIEW = "review"
+"""A label with this source is a person's verdict."""
+FROM_CHARGEBACK = "chargeback"
 
 
 class Record(Protocol):
@@ -53,6 +58,16 @@ class Label:
     fields: dict[str, Token | str | None] = field(default_factory=dict)
     """The other fields that known frauds are counted by."""
     replay: str | None = None
+    by: str | None = None
+    note: str | None = None
+    decided_at: str | None = None
+    """This is when a person gave the verdict, by the wall clock."""
+    withdrawn: bool = False
+    """It takes a verdict back, which leaves the transaction neither fraud nor genuine."""
+
+    @property
+    def is_review(self) -> bool:
+        return self.source == FROM_REVIEW
 
 
 @dataclass(frozen=True)
@@ -83,8 +98,11 @@ class ModelIdentity:
 @dataclass(frozen=True)
 class Reason:
     feature: str
-    value: float | str | None
+    value: bool | float | str | None
     contribution: float
+    usual: float | str | None = None
+    meaning: str | None = None
+    """It says in words what a derived feature measures."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,7 +120,7 @@ class Alert:
     source: Origin | None = None
     reasons: list[Reason] = field(default_factory=list)
     synthetic: bool = False
-    carried: dict[str, float | str | None] = field(default_factory=dict)
+    carried: dict[str, bool | float | str | None] = field(default_factory=dict)
     card: Token | None = None
     merchant: str | None = None
     history: str | None = None
@@ -114,6 +132,13 @@ class Alert:
     trial_rules: list[str] = field(default_factory=list)
     """These name the rules that the transaction has met: those in force, and those on trial."""
     rules_version: str | None = None
+    card_history: dict[str, float | None] = field(default_factory=dict)
+    """These are the card's own features before this transaction, each under its meaning."""
+    fields: dict[str, Token] = field(default_factory=dict)
+    replay: str | None = None
+    """A label for this transaction has to repeat these two, for history to count it."""
+    compared_with: ModelIdentity | None = None
+    """This is the other model that scored the transaction: the shadow, or the live one."""
 
     @property
     def is_below_threshold(self) -> bool:

@@ -16,6 +16,7 @@ from fraudcore.contract.keys import read_key
 from fraudcore.contract.messages import Alert, Label, Origin, Record, Token
 from fraudcore.contract.names import loosen
 from fraudcore.contract.numbers import Notation
+from fraudcore.contract.times import seconds
 from fraudcore.errors import BadRecordError
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,11 @@ def read_alert(record: Record) -> ReceivedAlert | None:
         return None
 
 
+def parse_alert(payload: bytes) -> Alert:
+    """It is for an alert that has been read before, and so is known to be sound."""
+    return _ALERT.validate_json(payload)
+
+
 def read_label(payload: bytes | None) -> Label | None:
     """Returns None for anything that is not a label."""
     with suppress(BadRecordError):
@@ -76,9 +82,10 @@ def parse_label(payload: bytes | None) -> Label:
     amount = Notation().read(fields.get("amount"))
     time = fields.get("transactiontime")
     known_at = fields.get("knownat")
+    is_withdrawn = fields.get("withdrawn") is True
     return Label(
         transaction_id=transaction_id,
-        fraud=is_fraud,
+        fraud=is_fraud and not is_withdrawn,
         amount=amount if math.isfinite(amount) else None,
         transaction_time=time if isinstance(time, int | float | str) else None,
         synthetic=fields.get("synthetic") is True,
@@ -89,7 +96,18 @@ def parse_label(payload: bytes | None) -> Label:
         merchant=_key(fields.get("merchant")),
         fields=_keys(fields.get("fields")),
         replay=_text(fields.get("replay")),
+        by=_text(fields.get("by")),
+        note=_text(fields.get("note")),
+        decided_at=_text(fields.get("decidedat")),
+        withdrawn=is_withdrawn,
     )
+
+
+def when_known(label: Label, record: Record) -> float | None:
+    """Returns None for a `known_at` that is no time."""
+    if label.known_at is None:
+        return Origin.of(record).timestamp / 1000
+    return seconds(label.known_at)
 
 
 def _text(value: Any) -> str | None:

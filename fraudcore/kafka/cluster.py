@@ -8,6 +8,7 @@ from typing import Any
 
 from confluent_kafka import (
     Consumer,
+    ConsumerGroupState,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -20,6 +21,8 @@ from confluent_kafka.admin import (  # type: ignore[attr-defined]
     ResourceType,
 )
 
+from fraudcore.contract.durations import DAY_S
+from fraudcore.contract.labels import LABELS_KEPT_S
 from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.connection import connect
 from fraudcore.kafka.creating import create_topic
@@ -35,7 +38,9 @@ USUAL_RECORD_LIMIT = 1_000_000
 _COORDINATOR_TIMEOUT_S = 30.0
 _LISTED_WITHIN_S = 30
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-_FOR_HISTORY = _FOR_EVER | {"retention.ms": str(60 * 86_400_000)}
+HISTORY_KEPT_S = 60 * DAY_S
+_FOR_HISTORY = _FOR_EVER | {"retention.ms": str(1000 * HISTORY_KEPT_S)}
+_FOR_LABELS = _FOR_EVER | {"retention.ms": str(1000 * LABELS_KEPT_S)}
 _NO_COORDINATOR = (KafkaError._TIMED_OUT, KafkaError.COORDINATOR_NOT_AVAILABLE)
 _FIRST = OffsetSpec.earliest()  # type: ignore[no-untyped-call]
 _END = OffsetSpec.latest()  # type: ignore[no-untyped-call]
@@ -187,6 +192,21 @@ class Cluster:
         members = [] if answer.exception() else answer.result().members
         return sum(bool(member.assignment.topic_partitions) for member in members)
 
+    @interruptible()
+    def is_group_empty(self, group: str, timeout_s: float) -> bool:
+        """Returns False if the cluster cannot say.
+
+        This asks every broker for its groups. A request to the group's own broker can abort the
+        process if that broker dies meanwhile.
+        """
+        if self._is_embedded:
+            return False
+        listing = self.admin.list_consumer_groups(request_timeout=timeout_s).result()
+        for found in listing.valid:
+            if found.group_id == group:
+                return found.state in (ConsumerGroupState.EMPTY, ConsumerGroupState.DEAD)
+        return not listing.errors
+
     def ensure_topics(self, topics: Iterable[str], config: dict[str, str] | None = None) -> None:
         """Creates those that are missing, and returns once the brokers know them. Safe to race."""
         for topic in topics:
@@ -225,8 +245,9 @@ class Cluster:
             partitions = TRANSACTION_PARTITIONS
         elif topic == topics.history:
             partitions = len(self.partitions(topics.transactions)) or TRANSACTION_PARTITIONS
-        if topic in (topics.history, topics.labels):
             config = _FOR_HISTORY | config
+        elif topic in topics.of_cases:
+            config = _FOR_LABELS | config
         elif topic in (topics.history_notes, topics.history_secret):
             partitions = 1
             config = _FOR_EVER | config

@@ -1,11 +1,20 @@
 """What a worker or a subscriber writes beside each offset that it commits."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Self
 
 from fraudcore.contract.messages import ModelIdentity
 from fraudcore.kafka.identity import TopicIdentity
+
+
+@dataclass(frozen=True)
+class Tally:
+    """What one worker has done since it started. Offsets also count records that got no score."""
+
+    worker: str
+    scored: int
+    refused: int
 
 
 @dataclass(frozen=True)
@@ -14,14 +23,18 @@ class CommitMetadata:
     """The topic that the offset was read in. Commits of 0.1.0 give only its id."""
     models: dict[str, ModelIdentity]
     """The models by role, live or shadow. A dashboard learns them here, even with no alert."""
+    tally: Tally | None = field(default=None, compare=False)
+    """A new tally alone is no reason to commit a partition that has not moved."""
 
     def write(self) -> str:
-        fields = {
+        fields: dict[str, object] = {
             "topic_id": self.topic.topic_id,
             "topic": self.topic.name,
             "cluster_id": self.topic.cluster_id,
             "models": {role: asdict(model) for role, model in self.models.items()},
         }
+        if self.tally:
+            fields["tally"] = asdict(self.tally)
         return json.dumps(fields)
 
     @classmethod
@@ -34,6 +47,9 @@ class CommitMetadata:
                 role: ModelIdentity(model["name"], model["hash"], model["last_training_time"])
                 for role, model in fields["models"].items()
             }
+            tally = None
+            if counts := fields.get("tally"):
+                tally = Tally(str(counts["worker"]), int(counts["scored"]), int(counts["refused"]))
         except (ValueError, TypeError, KeyError, AttributeError):
             return None
-        return cls(topic, models)
+        return cls(topic, models, tally)

@@ -31,6 +31,7 @@ class Start:
     last: int | None = None
     """This many offsets before the end."""
     since_ms: int | None = None
+    offsets: Offsets | None = None
 
 
 class Reader:
@@ -202,7 +203,7 @@ class Reader:
         for partition in topic.partitions:
             first, end = self._readable_range(partition)
             self.ends[partition] = end
-            self.positions[partition] = first
+            self.positions[partition] = max(first, (start.offsets or {}).get(partition, 0))
             if start.last is not None:
                 self.positions[partition] = max(first, end - start.last)
         if start.since_ms is not None:

@@ -1,4 +1,4 @@
-"""Makes sure that a topic keeps its records for as long as history needs them."""
+"""Makes sure that a topic keeps its records for as long as they are needed."""
 
 import logging
 import math
@@ -21,7 +21,14 @@ log = logging.getLogger(__name__)
 FOR_EVER = math.inf
 
 
-def keep_at_least(cluster: Cluster, topic: str, kept_s: float, *, dry_run: bool = False) -> None:
+def keep_at_least(
+    cluster: Cluster,
+    topic: str,
+    kept_s: float,
+    *,
+    needed_for: str = "history",
+    dry_run: bool = False,
+) -> None:
     """Lengthens a retention that is too short, or raises. One that cannot be read passes."""
     settings = cluster.settings(topic)
     is_keyed_by_id = topic == cluster.kafka.topics.labels
@@ -41,9 +48,9 @@ def keep_at_least(cluster: Cluster, topic: str, kept_s: float, *, dry_run: bool 
     except KafkaException as error:
         raise SetupError(
             f"Topic {topic} keeps records for {spell_span(kept_ms / 1000)}, which is too short for "
-            f"history, and that cannot be changed from here ({error.args[0].str()}): have its "
-            f"retention.ms set to {wanted_ms}."
+            f"{needed_for}, and that cannot be changed from here ({error.args[0].str()}): have "
+            f"its retention.ms set to {wanted_ms}."
         ) from None
     if not dry_run:
         length = "ever" if kept_s == FOR_EVER else spell_span(kept_s)
-        log.info("Topic %s now keeps records for %s, as history needs.", topic, length)
+        log.info("Topic %s now keeps records for %s, as %s needs.", topic, length, needed_for)

@@ -87,6 +87,11 @@ class Topics:
         return [self.suppressed_alerts, self.trial_alerts]
 
     @property
+    def of_cases(self) -> list[str]:
+        """The dashboard's index is made from these."""
+        return [self.labels, self.alerts, self.shadow_alerts, self.suppressed_alerts]
+
+    @property
     def undelivered_alerts(self) -> str:
         return self.prefix + "undelivered-alerts"
 

@@ -44,6 +44,7 @@ _OPTIONS_WITH_THEIR_OWN_MEANING = {
     ("alerts", "--group"),
     ("compare", "--model"),
     ("dashboard", "--http"),
+    ("demo", "--http"),
     ("evaluate", "--model"),
     ("model import", "--threshold"),
     ("train", "--model"),

@@ -1,3 +1,6 @@
-"""The live page. monitor.py reads Kafka, cases.py keeps score, and server.py serves both."""
+"""The live page and the review desk.
+
+monitor.py follows Kafka into index/, routes.py answers page/ from it, and desk/ takes verdicts.
+"""
 
 DEFAULT_HTTP = "127.0.0.1:8050"

@@ -1,196 +1,163 @@
-"""Reads Kafka about once a second, and keeps what the page shows."""
+"""Looks at Kafka about once a second, keeps the index up to date, and makes the page's state."""
 
 import logging
-import statistics
+import math
 import time
-from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
-from dataclasses import asdict, dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
+from sqlite3 import Connection
 from typing import Any
 
-import orjson
 from confluent_kafka import KafkaException
 
-from fraudcore.contract import dead_letters
-from fraudcore.contract.messages import FOR_HISTORY, Alert, Label, ModelIdentity, Origin, Record
-from fraudcore.contract.reading import ReceivedAlert, parse_alerts, read_label
-from fraudcore.contract.times import seconds
+from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.reader import Reader, Start
-from fraudstream.dashboard.cases import Case, Cases
+from fraudstream.dashboard.follower import Follower
+from fraudstream.dashboard.index.outcomes import Limits, count_outcomes, find_limits, recent_latency
 from fraudstream.dashboard.offsets import Positions, behind, read_positions
+from fraudstream.dashboard.refusals import DeadLetters
+from fraudstream.dashboard.workers import Workers
 
 log = logging.getLogger(__name__)
 
-RECENT_ALERTS = 300
-_HISTORY_POINTS = 120
-# Commits come once a second, so a rate over a single interval would be jumpy.
-_RATE_POINTS = 5
-_LATENCY_POINTS = 50
-_LONGEST_REASON = 40
-_MOST_PER_TICK = 20_000
-_MOST_DEAD_LETTERS_PER_TICK = 1000
+TICK_S = 1.0
+# Counting a long window takes a while, and may have only this share of the time.
+_SHARE_FOR_COUNTING = 0.1
+_FAR_BEHIND = 1000
 
 
 @dataclass(frozen=True)
-class _Totals:
-    read_at: float
-    sent: int
-    scored: int
+class Scope:
+    """What the page reports on."""
 
-
-@dataclass(frozen=True)
-class _RecentAlert:
-    received: ReceivedAlert
-    latency_s: float
+    group: str
+    window_s: float
+    label_delay_s: float | None
 
 
 class Monitor:
-    def __init__(
-        self, cluster: Cluster, stack: ExitStack, group: str, window_s: float, label_delay_s: float
-    ) -> None:
+    """One thread ticks. Its public attributes are replaced whole, so any thread may read them."""
+
+    def __init__(self, cluster: Cluster, database: Connection, scope: Scope) -> None:
+        self.state: dict[str, Any] | None = None
+        self.limits = Limits()
+        self.is_caught_up = False
+        self.has_feed_ended = False
+        """Set it once nothing more will be sent or scored. Nothing is pending after that."""
         self._cluster = cluster
-        self._group = group
-        self._topics = topics = cluster.kafka.topics
-        self._about = {"broker": cluster.kafka.broker, "group": group}
-        self._kept_s = window_s + label_delay_s
-        since = max(0, time.time() - self._kept_s)
-        self._cases = Cases(since, label_delay_s)
-        self._judged = [topics.alerts, topics.shadow_alerts, topics.labels]
-        self._readers = {
-            topic: stack.enter_context(Reader(cluster, topic, Start(since_ms=int(since * 1000))))
-            for topic in (*self._judged, topics.dead_letters)
-        }
-        cluster.describe(topics.transactions)  # This raises if an ACL is missing.
-        self._positions: Positions | None = None
-        self._totals: deque[_Totals] = deque(maxlen=_RATE_POINTS)
-        self._history: deque[dict[str, float]] = deque(maxlen=_HISTORY_POINTS)
-        self._recent: list[_RecentAlert] = []
-        self._reasons: Counter[str] = Counter()
-        self._settling = self._settle()
+        self._database = database
+        self._scope = scope
+        self._topics = cluster.kafka.topics
+        cluster.describe(self._topics.transactions)  # This raises if an ACL is missing.
+        self._indexed = _readable_topics(cluster)
+        self._follower = Follower(cluster, database, self._indexed)
+        self._workers = Workers(cluster, scope.group)
+        self._dead_letters = DeadLetters(cluster, since=time.time() - scope.window_s)
+        self._positions = Positions({}, [], {})
         self._read_at = 0.0
-        self.state = orjson.dumps(None)
-        """The page's JSON, replaced whole, so that any thread may read it."""
+        self._settled_at = -math.inf
+        self._settling = self._settle()
+        self._figures: dict[str, Any] = {}
+        self._count_at = 0.0
+
+    def close(self) -> None:
+        self._follower.close()
+        self._dead_letters.close()
 
     def tick(self) -> None:
         # The page learns of broker trouble from `read_at`, which then stands still.
         with suppress(KafkaException):
-            started = time.time()
-            self._positions = read_positions(self._cluster, self._group, list(self._readers))
-            self._read_at = started
-            self._note_rates(self._positions)
-            self._read_records()
-            self._cases.forget_before(started - self._kept_s)
+            until = time.monotonic() + TICK_S
+            has_feed_ended = self.has_feed_ended
+            self._look()
+            ends = {topic: self._positions.ends(topic) for topic in self._indexed}
+            self._follower.read(ends, until)
+            unread = sum(self._follower.unread(topic, ends[topic]) for topic in ends)
+            self.is_caught_up = not unread or (self.is_caught_up and unread < _FAR_BEHIND)
             next(self._settling)
-            self.state = orjson.dumps(self._describe(self._positions))
+            if is_finished := has_feed_ended and not unread:
+                self._settled_at = math.inf
+            if is_finished or time.monotonic() >= self._count_at:
+                self._count()
+            self.state = {
+                "broker": self._cluster.kafka.broker,
+                "group": self._scope.group,
+                "read_at": self._read_at,
+                "is_finished": is_finished,
+                "unindexed": 0 if self.is_caught_up else unread,
+                "workers": self._workers.describe(),
+                "dead_letters": self._dead_letters.read(self._positions),
+                **self._figures,
+            }
+
+    def _look(self) -> None:
+        started = time.time()
+        outputs = [*self._indexed, self._topics.dead_letters]
+        self._positions = read_positions(self._cluster, self._scope.group, outputs)
+        self._read_at = started
+        if self._follower.follow(self._positions.logs):
+            self._start_afresh()
+        self._workers.note(self._positions)
+
+    def _start_afresh(self) -> None:
+        self.is_caught_up = False
+        self._settled_at = -math.inf
+        self._settling = self._settle()
+        self._count_at = 0.0
+        self._cluster.ensure_labels_topic()
+        dead_letters = DeadLetters(self._cluster, since=time.time() - self._scope.window_s)
+        self._dead_letters.close()
+        self._dead_letters = dead_letters
 
     def _settle(self) -> Iterator[None]:
         """Proves, a step a tick, that all that was sent by some moment has been accounted for."""
-        while self._positions:
+        while True:
             moment = self._read_at
-            sent = self._positions.ends[self._topics.transactions]
-            while behind(self._positions.committed, sent):
+            sent = self._positions
+            while self._left(sent, self._topics.transactions):
                 yield
-                # The ends are lower now if the topic was made again.
-                ends = self._positions.ends[self._topics.transactions]
-                sent = {number: min(end, ends.get(number, 0)) for number, end in sent.items()}
-            marks = self._positions.ends
-            while any(self._unread(topic, marks) for topic in self._judged):
+            marks = self._positions
+            while any(self._left(marks, topic) for topic in self._indexed):
                 yield
-            self._cases.settled_through = moment
+            self._settled_at = moment
             yield
 
-    def _unread(self, topic: str, marks: dict[str, dict[int, int]]) -> int:
-        assert self._positions
-        read = self._readers[topic].positions
-        return min(behind(read, marks[topic]), behind(read, self._positions.ends[topic]))
+    def _left(self, marks: Positions, topic: str) -> int:
+        """The ends are lower now than the marks if the topic has been made again."""
+        ends = self._positions.ends(topic)
+        ends = {number: min(end, ends.get(number, 0)) for number, end in marks.ends(topic).items()}
+        if topic == self._topics.transactions:
+            return behind(self._positions.committed, ends)
+        return self._follower.unread(topic, ends)
 
-    def _note_rates(self, positions: Positions) -> None:
-        sent = positions.ends[self._topics.transactions]
-        latest = _Totals(self._read_at, sum(sent.values()), sum(positions.committed.values()))
-        self._totals.append(latest)
-        earliest = self._totals[0]
-        if took_s := latest.read_at - earliest.read_at:
-            point = {
-                "arriving": max(0, (latest.sent - earliest.sent) / took_s),
-                "scored": max(0, (latest.scored - earliest.scored) / took_s),
-                "lag": behind(positions.committed, sent),
-            }
-            self._history.append(point)
-        for _, model in positions.models:
-            self._note_model(model)
-
-    def _read_records(self) -> None:
-        for role, topic in (("live", self._topics.alerts), ("shadow", self._topics.shadow_alerts)):
-            for received in parse_alerts(self._read(topic, _MOST_PER_TICK)):
-                self._note_alert(received, role)
-        self._recent.sort(key=lambda recent: recent.received.alert.scored_at)
-        self._recent = self._recent[-RECENT_ALERTS:]
-        for record in self._read(self._topics.labels, _MOST_PER_TICK):
-            self._note_label(record)
-        for letter in self._read(self._topics.dead_letters, _MOST_DEAD_LETTERS_PER_TICK):
-            part = dead_letters.part(letter)
-            if part is None or part.is_last:
-                self._reasons[dead_letters.cause(letter).reason[:_LONGEST_REASON]] += 1
-
-    def _read(self, topic: str, limit: int) -> list[Record]:
-        return self._readers[topic].read(wait_s=0, limit=limit)
-
-    def _note_alert(self, received: ReceivedAlert, role: str) -> None:
-        alert = received.alert
-        scored_at = seconds(alert.scored_at) or time.time()
-        sent_at = alert.source.timestamp / 1000 if alert.source else scored_at
-        self._note_model(alert.model)
-        is_new = self._cases.note_alert(
-            alert.transaction_id, role, _case(alert, sent_at, scored_at)
-        )
-        if is_new and role == "live":
-            self._recent.append(_RecentAlert(received, latency_s=max(0, scored_at - sent_at)))
-
-    def _note_label(self, record: Record) -> None:
-        if (label := read_label(record.value())) and label.source != FOR_HISTORY:
-            sent_at = Origin.of(record).timestamp / 1000
-            seen = replace(_case(label, sent_at, sent_at), fraud=label.fraud)
-            self._cases.note_label(label.transaction_id, seen)
-
-    def _note_model(self, model: ModelIdentity) -> None:
-        if (until := seconds(model.last_training_time)) is not None:
-            self._cases.trained_until = max(self._cases.trained_until, until)
-
-    def _describe(self, positions: Positions) -> dict[str, Any]:
-        uncounted = self._unread(self._topics.dead_letters, positions.ends)
-        return {
-            **self._about,
-            "read_at": self._read_at,
-            "history": list(self._history),
-            "models": [{"role": role, **asdict(model)} for role, model in positions.models],
-            "latency_s": self._describe_latency(),
-            "dead_letters": {
-                "count": self._reasons.total() + uncounted,
-                "exact": not uncounted,
-                "reasons": self._reasons.most_common(2),
-            },
-            "outcomes": self._cases.summary(),
-            "alerts": [self._describe_alert(recent) for recent in reversed(self._recent)],
+    def _count(self) -> None:
+        started = time.monotonic()
+        trained = [
+            model.last_training_time
+            for role, model in self._workers.models
+            if role == "live" and isinstance(model.last_training_time, int | float)
+        ]
+        since = self._read_at - self._scope.window_s
+        database = self._database
+        self.limits = find_limits(database, self._settled_at, self._scope.label_delay_s, trained)
+        self._figures = {
+            "outcomes": count_outcomes(database, self.limits, since),
+            "latency_s": recent_latency(database, since),
         }
-
-    def _describe_latency(self) -> dict[str, float] | None:
-        latencies = [recent.latency_s for recent in self._recent[-_LATENCY_POINTS:]]
-        if not latencies:
-            return None
-        return {"median": statistics.median(latencies), "max": max(latencies)}
-
-    def _describe_alert(self, recent: _RecentAlert) -> dict[str, Any]:
-        outcome = self._cases.outcome(recent.received.alert.transaction_id)
-        return recent.received.fields | {"latency_s": recent.latency_s, "outcome": outcome}
+        self._count_at = started + (time.monotonic() - started) / _SHARE_FOR_COUNTING
 
 
-def _case(message: Alert | Label, first_at: float, last_at: float) -> Case:
-    return Case(
-        first_at=first_at,
-        last_at=last_at,
-        transaction_time=seconds(message.transaction_time),
-        amount=message.amount or 0.0,
-        synthetic=message.synthetic,
-    )
+def _readable_topics(cluster: Cluster) -> list[str]:
+    """A team that has no rules may have no ACL for suppressed alerts."""
+    topics = cluster.kafka.topics
+    readable = []
+    for topic in topics.of_cases:
+        try:
+            cluster.require("Read", topic)
+            readable.append(topic)
+        except SetupError as error:
+            if topic != topics.suppressed_alerts:
+                raise
+            log.warning("Suppressed alerts are left out. %s", error)
+    return readable

@@ -1,45 +1,56 @@
-"""Rates and lag come from offsets alone, so their cost does not grow with the traffic."""
+"""Where the topics and the workers stand. Looking costs the same whatever the traffic."""
 
 from dataclasses import dataclass
 
-from fraudcore.contract.messages import ModelIdentity
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.commit_metadata import CommitMetadata
-from fraudcore.kafka.offsets import Offsets
+from fraudcore.kafka.identity import TopicIdentity
+from fraudcore.kafka.offsets import Offsets, Span
 
-_TIMEOUT_S = 3.0
+TIMEOUT_S = 3.0
+
+
+@dataclass(frozen=True)
+class Log:
+    """A topic that exists, and the offsets that it holds."""
+
+    identity: TopicIdentity
+    spans: dict[int, Span]
+
+    @property
+    def ends(self) -> Offsets:
+        return {partition: span.end for partition, span in self.spans.items()}
 
 
 @dataclass(frozen=True)
 class Positions:
     committed: Offsets
-    ends: dict[str, Offsets]
+    notes: list[CommitMetadata]
+    logs: dict[str, Log]
     """These are read after `committed`, so they cover the alerts of all that is committed."""
-    models: list[tuple[str, ModelIdentity]]
-    """Each model that the workers name in their commits, with its role."""
+
+    def ends(self, topic: str) -> Offsets:
+        return self.logs[topic].ends if topic in self.logs else {}
 
 
 def read_positions(cluster: Cluster, group: str, outputs: list[str]) -> Positions:
     """Looks at the workers' group, without joining it, and at the ends of the topics."""
     transactions = cluster.kafka.topics.transactions
-    partitions = {
-        topic: cluster.partitions(topic, _TIMEOUT_S) for topic in (transactions, *outputs)
-    }
-    commits = cluster.commits(group, transactions, partitions[transactions], _TIMEOUT_S)
-    spans = {topic: cluster.spans(topic, partitions[topic], _TIMEOUT_S) for topic in partitions}
+    partitions = cluster.partitions(transactions, TIMEOUT_S)
+    commits = cluster.commits(group, transactions, partitions, TIMEOUT_S)
+    logs = {}
+    for name in (transactions, *outputs):
+        if topic := cluster.describe(name, TIMEOUT_S):
+            logs[name] = Log(topic.identity, cluster.spans(name, topic.partitions, TIMEOUT_S))
 
-    committed = {}
-    models: list[tuple[str, ModelIdentity]] = []
-    for commit in commits:
-        committed[commit.partition] = max(
-            commit.offset, spans[transactions][commit.partition].first
-        )
-        if metadata := CommitMetadata.read(commit.metadata):
-            models.extend(named for named in metadata.models.items() if named not in models)
-    ends = {}
-    for topic, topic_spans in spans.items():
-        ends[topic] = {partition: span.end for partition, span in topic_spans.items()}
-    return Positions(committed, ends, models)
+    spans = logs[transactions].spans if transactions in logs else {}
+    committed = {
+        commit.partition: max(commit.offset, spans[commit.partition].first)
+        for commit in commits
+        if commit.partition in spans
+    }
+    notes = [note for commit in commits if (note := CommitMetadata.read(commit.metadata))]
+    return Positions(committed, notes, logs)
 
 
 def behind(positions: Offsets, ends: Offsets) -> int:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from fraudcore.contract.messages import FOR_HISTORY
+from fraudcore.contract.messages import FOR_HISTORY, Label
 from fraudcore.contract.reading import parse_alerts, read_label
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
@@ -25,7 +25,20 @@ class Outcomes:
     alerted: set[str] = field(default_factory=set)
     by_rules_alone: set[str] = field(default_factory=set)
     suppressed: set[bytes | None] = field(default_factory=set)
-    frauds: set[str] = field(default_factory=set)
+    in_the_feed: set[str] = field(default_factory=set)
+    by_verdict: set[str] = field(default_factory=set)
+    """These two hold frauds. No verdict can make one of the feed's own genuine."""
+
+    @property
+    def frauds(self) -> set[str]:
+        return self.in_the_feed | self.by_verdict
+
+    def note_label(self, label: Label) -> None:
+        frauds = self.by_verdict if label.is_review else self.in_the_feed
+        if label.fraud:
+            frauds.add(label.transaction_id)
+        else:
+            frauds.discard(label.transaction_id)
 
     def summary(self, *, labelled: bool, has_rules: bool) -> dict[str, int]:
         figures = {
@@ -107,7 +120,7 @@ class DemoSubscriber:
     def _read_labels_and_alerts(self, wait_s: float) -> None:
         for record in self._labels.read(wait_s):
             if (label := read_label(record.value())) and label.source != FOR_HISTORY:
-                self.outcomes.frauds.add(label.transaction_id)
+                self.outcomes.note_label(label)
         self.outcomes.suppressed.update(record.key() for record in self._suppressed.read(wait_s))
         for received in parse_alerts(self._alerts.read(wait_s)):
             alert = received.alert

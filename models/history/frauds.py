@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fraudcore.contract.arrays import Flags, Floats, Words
+from fraudcore.contract.labels import in_force
 from fraudcore.errors import BadRecordError
 from models.history.kernels import windows
 from models.history.plans import Plan
@@ -28,6 +29,7 @@ class Verdict(NamedTuple):
     amount: float
     keys: tuple[int, ...]
     """It has a token for each of the fields. A label that does not give one has 0, or NaN."""
+    is_review: bool = False
 
 
 class KnownFrauds:
@@ -47,10 +49,11 @@ class KnownFrauds:
             self._put(id_, earlier, replaced_at=-math.inf)
         # Of two labels from one moment, the one that comes last stands.
         place = bisect.bisect(verdicts, verdict.known_at, key=lambda one: one.known_at)
-        if place and verdicts[place - 1].known_at == verdict.known_at:
+        if place and _take_one_place(verdicts[place - 1], verdict):
             verdicts[place - 1] = _filled_in([verdicts[place - 1], verdict])[-1]
         else:
             verdicts.insert(place, verdict)
+        verdicts[:] = in_force(verdicts)
 
         filled = _filled_in(verdicts)
         ends = [one.known_at + COUNTS_AFTER_S for one in filled[1:]] + [math.inf]
@@ -82,6 +85,10 @@ class KnownFrauds:
         for store, key in zip(self._stores.values(), verdict.keys, strict=True):
             if verdict.is_fraud and key:
                 store.put_fraud(key, id_, counts_from, verdict.amount, replaced_at)
+
+
+def _take_one_place(earlier: Verdict, later: Verdict) -> bool:
+    return earlier.known_at == later.known_at and (earlier.is_review or not later.is_review)
 
 
 def _filled_in(verdicts: list[Verdict]) -> list[Verdict]:

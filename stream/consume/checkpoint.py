@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from fraudcore.contract.messages import ModelIdentity
 from fraudcore.errors import RunError
-from fraudcore.kafka.commit_metadata import CommitMetadata
+from fraudcore.kafka.commit_metadata import CommitMetadata, Tally
 from fraudcore.kafka.offsets import Offsets, as_places
 from fraudcore.kafka.sender import DeliveryError
 from stream.consume.assignment import Reading
@@ -23,11 +23,13 @@ class Checkpoint:
         topic: str,
         guarantee: Guarantee,
         models: Callable[[], dict[str, ModelIdentity]],
+        tally: Callable[[], Tally],
         save_state: Callable[[Guarantee], None],
     ) -> None:
         self._topic = topic
         self._guarantee = guarantee
         self._models = models
+        self._tally = tally
         self._save_state = save_state
         self._due_at = 0.0
         self._failures = 0
@@ -42,7 +44,7 @@ class Checkpoint:
 
         After a DeliveryError, rewind the assignment and call `recover`.
         """
-        metadata = CommitMetadata(reading.topic, self._models())
+        metadata = CommitMetadata(reading.topic, self._models(), self._tally())
         if metadata == reading.committed_metadata:
             offsets = reading.ledger.uncommitted()
         else:

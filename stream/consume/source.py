@@ -72,7 +72,9 @@ class Source:
         self._health = health
         self._assignment = Assignment(consumer, self.topic, health)
         self._state = state
-        self._checkpoint = Checkpoint(self.topic, guarantee, models.identities, state.save)
+        self._checkpoint = Checkpoint(
+            self.topic, guarantee, models.identities, health.refusals.tally, state.save
+        )
         self._batch_size = batch_size
         self._records_out = 0
         self._handed_out_at = 0.0

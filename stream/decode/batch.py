@@ -26,13 +26,14 @@ class Recalled:
     """What the history step has found out about each row, beside its features."""
 
     is_whole: Flags
-    cards: Words | None
+    tokens: dict[str, Words]
+    """It has a column for each of the schema's keys."""
     outcomes: Outcomes | None
 
     def only(self, rows: list[int]) -> "Recalled":
         return Recalled(
             is_whole=self.is_whole[rows],
-            cards=None if self.cards is None else self.cards[rows],
+            tokens={name: column[rows] for name, column in self.tokens.items()},
             outcomes=self.outcomes and Outcomes(self.outcomes.table[rows]),
         )
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from fraudcore.contract.messages import Record
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import BadRecordError, UnavailableError
-from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.cluster import HISTORY_KEPT_S, Cluster
 from fraudcore.kafka.errors import REQUEST_TIMEOUT_S
 from fraudcore.kafka.offsets import Offsets
 from fraudcore.kafka.reader import Reader, Start
@@ -34,14 +34,15 @@ class Labels:
         self._schema = schema
         self._tokens = tokens
         self._reader = Reader(cluster, cluster.kafka.topics.labels, Start())
+        self._needed_for_s = HISTORY_KEPT_S + schema.keep_s
         self._by_run: dict[int, KnownFrauds] = {}
         self._count_when_loaded = 0
         self._warn_at = 0.0
         self.forget_last_look()
 
     @property
-    def has_outgrown_the_topic(self) -> bool:
-        """Once this holds, loading them afresh sheds the labels that retention has deleted."""
+    def is_worth_reloading(self) -> bool:
+        """Once this holds, loading them afresh sheds the labels that are too old to count."""
         return self.count > 2 * max(self._count_when_loaded, _FEWEST_WORTH_SHEDDING)
 
     def close(self) -> None:
@@ -61,8 +62,12 @@ class Labels:
 
     def poll(self, wait_s: float = 0) -> int:
         records = self._reader.read(wait_s)
+        # The topic keeps labels for training, which is far longer than any window needs them.
+        oldest_ms = 1000 * (time.time() - self._needed_for_s)
         for record in records:
-            self._learn(record)
+            _, sent_ms = record.timestamp()
+            if not 0 <= sent_ms < oldest_ms:
+                self._learn(record)
         return len(records)
 
     def forget_last_look(self) -> None:

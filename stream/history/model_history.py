@@ -41,11 +41,11 @@ class ModelHistory:
 
     @property
     def is_outdated(self) -> bool:
-        has_old_labels = self.labels is not None and self.labels.has_outgrown_the_topic
+        has_old_labels = self.labels is not None and self.labels.is_worth_reloading
         return has_old_labels or (self.cards is not None and self.cards.is_outdated)
 
     def restore(self, starts: Starts) -> Iterator[Progress]:
-        if self.labels and self.labels.is_loaded and self.labels.has_outgrown_the_topic:
+        if self.labels and self.labels.is_loaded and self.labels.is_worth_reloading:
             self.close()
         if self._schema.frauds_by:
             self.labels = self.labels or Labels(self._cluster, self._schema, self._opened.tokens)
@@ -83,7 +83,7 @@ class ModelHistory:
             has_all, outcomes = self.cards.add(batch.partitions, events, deriver.card_plan, table)
             self.cards.advance(ends)
             is_whole &= has_all
-        recalled = Recalled(is_whole, keys.get(schema.card or ""), outcomes)
+        recalled = Recalled(is_whole, keys, outcomes)
         features = deriver.finish(batch.features, transactions, table)
         return replace(batch, schema=schema.inputs, features=features, recalled=recalled)
 

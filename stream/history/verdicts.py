@@ -2,12 +2,11 @@
 
 import math
 
-from fraudcore.contract.messages import Label, Origin, Record, Token
+from fraudcore.contract.messages import Label, Record, Token
 from fraudcore.contract.names import closest
 from fraudcore.contract.numbers import LARGEST_NUMBER
-from fraudcore.contract.reading import parse_label
+from fraudcore.contract.reading import parse_label, when_known
 from fraudcore.contract.schema import Schema
-from fraudcore.contract.times import seconds
 from fraudcore.errors import BadRecordError
 from models.history.frauds import Verdict
 from models.history.tokens import Tokens
@@ -15,15 +14,13 @@ from models.history.tokens import Tokens
 
 def read_verdict(record: Record, schema: Schema, tokens: Tokens) -> tuple[Label, Verdict]:
     label = parse_label(record.value())
-    known_at = seconds(label.known_at)
-    if label.known_at is None:
-        known_at = Origin.of(record).timestamp / 1000
+    known_at = when_known(label, record)
     if known_at is None:
         raise BadRecordError("bad_time", "Its known_at is neither seconds nor an ISO date.")
     has_amount = label.amount is not None and abs(label.amount) <= LARGEST_NUMBER
     amount = float(label.amount or 0) if has_amount else math.nan
     keys = tuple(_token(label, name, schema, tokens) for name in schema.frauds_by)
-    return label, Verdict(known_at, label.fraud, amount, keys)
+    return label, Verdict(known_at, label.fraud, amount, keys, label.is_review)
 
 
 def lacking(schema: Schema, keys: tuple[int, ...]) -> str | None:

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-from fraudcore.web import Reply, serve
+from fraudcore.web import Reply, Route, serve
 from stream.ops import DEFAULT_HTTP
 from stream.ops.health import Health
 from stream.ops.metrics import Metrics
@@ -12,11 +12,11 @@ def serve_endpoints(
     health: Health, metrics: Metrics, address: str | None
 ) -> AbstractContextManager[str]:
     """Yields the server's URL."""
-    routes = {
-        "/healthz": lambda: _verdict(health.why_dead()),
-        "/readyz": lambda: _verdict(health.why_unready()),
-        "/metrics": metrics.page,
-    }
+    routes = [
+        Route("/healthz", lambda _: _verdict(health.why_dead())),
+        Route("/readyz", lambda _: _verdict(health.why_unready())),
+        Route("/metrics", lambda _: metrics.page()),
+    ]
     return serve(routes, address, DEFAULT_HTTP)
 
 

@@ -1,10 +1,12 @@
 """Notices when nearly every record is refused, which points to the wrong topic or model."""
 
 import logging
+import secrets
 import time
 from collections import deque
 from collections.abc import Sequence
 
+from fraudcore.kafka.commit_metadata import Tally
 from stream.decode.batch import Refusal
 
 log = logging.getLogger(__name__)
@@ -19,12 +21,18 @@ class Refusals:
     def __init__(self) -> None:
         self.trouble: str | None = None
         self._was_refused: deque[bool] = deque(maxlen=RECENT_RECORDS)
+        self._worker = secrets.token_hex(4)
+        self._scored = 0
         self._total = 0
         self._log_at = 0.0
+
+    def tally(self) -> Tally:
+        return Tally(self._worker, self._scored, refused=self._total)
 
     def note_batch(self, scored: int, refused: Sequence[Refusal]) -> None:
         if not (scored or refused):
             return
+        self._scored += scored
         self._remember(scored, len(refused))
         if refused:
             _, latest_cause = refused[-1]

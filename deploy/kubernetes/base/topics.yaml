@@ -1,5 +1,5 @@
-# Records are kept for seven days, and history and labels for 60, which suits windows of up to 42.
-# Alerts that a webhook has refused are kept for ever.
+# Records are kept for seven days, and history for 60, which suits windows of up to 42. Labels and
+# the alerts that they judge are kept for 400. Alerts that a webhook has refused are kept for ever.
 # No topic has a cap on its size, since a cap would delete records that nobody has read. Every broker
 # holds every partition, so size its disk in kafka.yaml to match.
 apiVersion: kafka.strimzi.io/v1
@@ -20,7 +20,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.ms: 5184000000, retention.bytes: -1, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 34560000000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -30,7 +30,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 34560000000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -40,7 +40,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 34560000000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic
@@ -50,7 +50,7 @@ metadata:
 spec:
   partitions: 3
   replicas: 3
-  config: {min.insync.replicas: 2, retention.ms: 604800000, retention.bytes: -1, segment.bytes: 134217728}
+  config: {min.insync.replicas: 2, retention.ms: 34560000000, retention.bytes: -1, segment.bytes: 134217728}
 ---
 apiVersion: kafka.strimzi.io/v1
 kind: KafkaTopic

@@ -3,12 +3,15 @@ import shlex
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from typer import Option
 
+from fraudcore.contract.labels import LABELS_KEPT_S
 from fraudcore.errors import RunError
 from fraudcore.kafka.settings import Kafka
+from fraudcore.temporary import temporary_folder
 from fraudstream.cli.data_options import Describe, with_file_options
 from fraudstream.cli.options import (
     CARDS_MODEL,
@@ -19,13 +22,16 @@ from fraudstream.cli.options import (
     positive,
     with_kafka,
 )
+from fraudstream.cli.review_options import HttpOption
 from fraudstream.cli.terminal import out
 
 log = logging.getLogger(__name__)
 
 RULES = Path(__file__).parents[2] / "demo/rules.toml"
 LABEL_DELAY_S = 3
-DASHBOARD_WINDOW_S = 3600
+DASHBOARD_WINDOW_S = LABELS_KEPT_S
+"""The page covers the whole demo, as the figures at its end do."""
+ANALYST = "demo"
 SYNTHETIC_PER_S = 1000
 LONGEST_SYNTHETIC_FEED_S = 600
 SYNTHETIC_NOTE = "The feed is synthetic, so its catch rate is no measure of the model."
@@ -43,13 +49,16 @@ def demo(
         float, Option(help="Seconds to fit the feed into.", callback=positive)
     ] = 60,
     loop: Annotated[bool, Option("--loop", help="Repeat the feed until Ctrl-C.")] = False,
+    http: HttpOption = None,
 ) -> None:
     """Run a broker, a worker and a replay in this terminal, and show the alerts."""
     from fraudcore.kafka.cluster import Cluster
     from fraudstream import children
     from fraudstream.cli.alert_table import print_header
     from fraudstream.cli.interrupt import until_interrupted
-    from fraudstream.dashboard.server import run_dashboard
+    from fraudstream.dashboard.desk.access import Links
+    from fraudstream.dashboard.monitor import Scope
+    from fraudstream.dashboard.server import Serving, run_dashboard
     from fraudstream.demo.embedded import embedded_cluster
     from fraudstream.demo.show import DemoSubscriber
     from fraudstream.kaggle import fetched_file
@@ -90,9 +99,11 @@ def demo(
         # A label comes after the model's delay, on the feed's own clock.
         speed = (feed.last_time - feed.first_time + 1) / duration
         label_delay_s = LABEL_DELAY_S + (feed.schema.label_delay_s or 0) / speed
-        dashboard = run_dashboard(cluster, None, group, DASHBOARD_WINDOW_S, label_delay_s)
-        url, _ = stack.enter_context(dashboard)
-        log.info("Dashboard at %s", url)
+        scope = Scope(group, DASHBOARD_WINDOW_S, label_delay_s)
+        index = stack.enter_context(TemporaryDirectory(dir=temporary_folder()))
+        serving = Serving(Path(index), http, access=Links([ANALYST]), reviews=True)
+        dashboard = stack.enter_context(run_dashboard(cluster, scope, serving))
+        log.info("%s", "\n".join(dashboard.addresses))
         log.info("Subscribe from another terminal:\n  %s\n", _subscribe_command(cluster.kafka))
         replay = Replay(cluster, feed)
         subscriber = DemoSubscriber(cluster, worker, stack)
@@ -102,6 +113,7 @@ def demo(
         subscriber.wait_for_last_scores(replay)
         worker.stop()
         subscriber.read_last_alerts()
+        dashboard.finish()
 
     outcomes = subscriber.outcomes
     out.print()

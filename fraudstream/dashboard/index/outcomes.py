@@ -1,0 +1,153 @@
+"""Counts the outcomes that are certain, and says which ones are not. docs/dashboard.md has why."""
+
+import math
+import statistics
+from dataclasses import asdict, dataclass
+from sqlite3 import Connection
+from typing import Any
+
+from fraudcore.contract.durations import DAY_S
+from fraudcore.contract.messages import FROM_REPLAY
+from fraudstream.dashboard.index.adding import first_number_at, moment_of
+from fraudstream.dashboard.index.database import fact, one_value
+
+_REPLAY_DELAY_S = 10.0
+"""A replay sends a label within this long of its transaction, before it or after."""
+_LONGEST_CHARGEBACK_S = 120 * DAY_S
+_LATENCY_ALERTS = 50
+_MOST_PAIRS = 3
+
+OUTCOME_OF_AN_ALERT = """
+    CASE
+      WHEN time <= trained_until THEN 'training'
+      WHEN is_fraud THEN 'caught'
+      WHEN NOT is_fraud THEN 'genuine'
+      WHEN sent_at <= :presumed_before THEN 'presumed'
+      ELSE 'pending'
+    END"""
+# Nothing says which model scored a fraud that it missed. For a replay's, it is that of the next
+# alert. Any other label may be weeks late, so only what every live model had seen is left out.
+OUTCOME_OF_A_FRAUD = f"""
+    CASE
+      WHEN time <= CASE WHEN source = '{FROM_REPLAY}' THEN coalesce(
+        (SELECT trained_until FROM alerts WHERE list = 'live' AND number > labels.number LIMIT 1),
+        :trained_until_now
+      ) ELSE :trained_until_always END THEN 'training'
+      WHEN coalesce(time < :held_from_time, sent_at < :doubtful_until) THEN 'unknown'
+      WHEN sent_at <= :missed_before THEN 'missed'
+      ELSE 'pending'
+    END"""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """These turn what the index holds into outcomes."""
+
+    label_delay_s: float | None = None
+    presumed_before: float = -math.inf
+    missed_before: float = -math.inf
+    trained_until_now: float | None = None
+    trained_until_always: float | None = None
+    held_from_time: float | None = None
+    doubtful_until: float | None = None
+    """If old alerts have been deleted, a label from before these two may have lost its own."""
+
+
+def find_limits(
+    database: Connection, settled_at: float, label_delay_s: float | None, trained: list[float]
+) -> Limits:
+    """All that was sent by `settled_at` is in the index. `trained` is of the present models."""
+    if label_delay_s is None and fact(database, "latest_label_source") == FROM_REPLAY:
+        label_delay_s = _REPLAY_DELAY_S
+    earliest = one_value(database, "SELECT min(trained_until) FROM live_models")
+    held_from_time = doubtful_until = None
+    if fact(database, "lacks_old_alerts"):
+        first = database.execute("SELECT time, scored_at FROM alerts WHERE list = 'live' LIMIT 1")
+        held_from_time, held_from = first.fetchone() or (None, math.inf)
+        doubtful_until = held_from + (label_delay_s or _LONGEST_CHARGEBACK_S)
+    return Limits(
+        label_delay_s=label_delay_s,
+        presumed_before=-math.inf if label_delay_s is None else settled_at - label_delay_s,
+        missed_before=settled_at - min(label_delay_s or math.inf, _REPLAY_DELAY_S),
+        trained_until_now=min(trained, default=earliest),
+        trained_until_always=min(
+            trained if earliest is None else [*trained, earliest], default=None
+        ),
+        held_from_time=held_from_time,
+        doubtful_until=doubtful_until,
+    )
+
+
+def count_outcomes(database: Connection, limits: Limits, since: float) -> dict[str, Any]:
+    """An outcome belongs to the moment that decided it, which may be long after its alert."""
+    values = asdict(limits) | {
+        "since": since,
+        "unlabelled_since": since - (limits.label_delay_s or 0),
+        "first_number": first_number_at(since),
+    }
+    rows = database.execute(
+        f"""
+        SELECT {OUTCOME_OF_AN_ALERT} AS outcome, count(*), total(abs(amount)), max(is_synthetic)
+        FROM alerts INDEXED BY alerts_by_change
+        WHERE kind = 'live' AND changed_at >= :unlabelled_since
+          AND (is_fraud IS NULL OR changed_at >= :since)
+        GROUP BY outcome
+        UNION ALL
+        SELECT {OUTCOME_OF_A_FRAUD} AS outcome, count(*), total(abs(amount)), max(is_synthetic)
+        FROM labels WHERE list = 'missed' AND number >= :first_number
+        GROUP BY outcome
+        """,
+        values,
+    ).fetchall()
+    names = ("caught", "missed", "genuine", "presumed", "pending", "training", "unknown")
+    counts = dict.fromkeys(names, 0)
+    amounts = dict.fromkeys(names, 0.0)
+    for outcome, count, amount, _ in rows:
+        counts[outcome] += count
+        amounts[outcome] += amount
+    is_labelled = one_value(database, "SELECT 1 FROM labels LIMIT 1")
+    return {
+        "since": max(since, moment_of(one_value(database, "SELECT min(number) FROM messages") or 0)),
+        "label_delay_s": limits.label_delay_s,
+        "synthetic": any(is_synthetic for *_, is_synthetic in rows),
+        "counts": counts if is_labelled else None,
+        "amounts": {name: amounts[name] for name in ("caught", "missed")},
+        "comparisons": _compare(database, values),
+    }
+
+
+def recent_latency(database: Connection, since: float) -> dict[str, float] | None:
+    rows = database.execute(
+        """
+        SELECT max(0, scored_at - sent_at) FROM alerts
+        WHERE list = 'live' AND number >= ? ORDER BY number DESC LIMIT ?
+        """,
+        (first_number_at(since), _LATENCY_ALERTS),
+    )
+    if latencies := [latency for (latency,) in rows]:
+        return {"median": statistics.median(latencies), "max": max(latencies)}
+    return None
+
+
+def _compare(database: Connection, values: dict[str, Any]) -> list[dict[str, Any]]:
+    """Returns the latest pairs of a live model and a shadow, each with figures of its own."""
+    is_caught = "is_unseen AND is_fraud IS 1"
+    is_false = "is_unseen AND coalesce(NOT is_fraud, sent_at <= :presumed_before)"
+    rows = database.execute(
+        f"""
+        SELECT pairs.*, sum(NOT is_unseen) AS seen_in_training,
+          sum(by_live) AS live_alerts,
+          sum(by_shadow) AS shadow_alerts,
+          sum(NOT by_shadow) AS live_alone,
+          sum(NOT by_live) AS shadow_alone,
+          sum(by_live AND {is_caught}) AS live_caught,
+          sum(by_shadow AND {is_caught}) AS shadow_caught,
+          sum(by_live AND {is_false}) AS live_false,
+          sum(by_shadow AND {is_false}) AS shadow_false
+        FROM compared INDEXED BY compared_by_change CROSS JOIN pairs USING (pair)
+        WHERE changed_at >= :unlabelled_since AND (is_fraud IS NULL OR changed_at >= :since)
+        GROUP BY pair ORDER BY max(sent_at) DESC LIMIT {_MOST_PAIRS}
+        """,
+        values,
+    )
+    return list(map(dict, rows))

@@ -1,0 +1,113 @@
+// Draws one alert, or one missed fraud, for both the lists and the desk.
+
+import { element } from "./dom.js";
+import { capitalised, moment, money, score, transactionTime, value } from "./format.js";
+
+const OUTCOMES = {
+  caught: "fraud",
+  genuine: "genuine",
+  presumed: "no fraud reported",
+  pending: "no label yet",
+  training: "training period",
+  missed: "missed",
+};
+const SOURCES = { chargeback: "a chargeback", replay: "the replayed file" };
+
+const nameOf = (key) => (typeof key === "string" ? key : key?.display);
+
+export const cardOf = (message) => nameOf(message.card) && `Card ${nameOf(message.card)}`;
+
+export function outcomeOf(row) {
+  return element(`span.badge.${row.outcome}`, OUTCOMES[row.outcome] ?? "");
+}
+
+/** Returns the cells of a row of the list. Each figure has a label, for narrow screens and screen readers. */
+export function summaryOf(row) {
+  const { message } = row;
+  const isAlert = row.kind !== "missed";
+  const made = transactionTime(row.time);
+  const noticed = isAlert ? `scored ${moment(message.scored_at)}` : `reported ${moment(row.sent_at)}`;
+  const others = Object.values(message.carried ?? {}).filter((one) => one != null).map(value);
+  const about = new Set([cardOf(message), nameOf(message.merchant), ...others, ...(message.rules ?? [])]);
+  return [
+    element("span.time", made && element("span", capitalised(made)), element("small", noticed)),
+    element("span.who", element("span.id", row.id), element("small", [...about].filter(Boolean).join(" · "))),
+    element("span.score", isAlert && [element("small.label", "Score "), score(message.score)]),
+    element("span.amount", element("small.label", "Amount "), money(isAlert ? message.amount : row.amount)),
+    element("span.outcome", outcomeOf(row)),
+  ];
+}
+
+export function detailsOf(row) {
+  if (row.kind === "missed") return [labelsOf(row)];
+  return [...explanationOf(row), cardHistoryOf(row.message), labelsOf(row)];
+}
+
+export function explanationOf(row) {
+  const alert = row.message;
+  const largest = Math.max(...alert.reasons.map((reason) => Math.abs(reason.contribution)));
+  const reasons = alert.reasons.map((reason) => reasonOf(reason, largest));
+  return [
+    element("p.why", whyOf(row)),
+    reasons.length > 0 && element("ul.reasons", reasons),
+    facts(Object.entries(alert.carried)),
+  ];
+}
+
+export function cardHistoryOf(alert) {
+  const entries = Object.entries(alert.card_history);
+  if (!entries.length) return null;
+  const short = (meaning) => capitalised(meaning.replace(/^the card's /, ""));
+  return element(
+    "section.usual",
+    element("h3", "Usual for this card"),
+    facts(entries.map(([meaning, figure]) => [short(meaning), figure ?? "none"])),
+    alert.history === "incomplete" && element("p.note.warn", "The card's history was incomplete when this was scored."),
+  );
+}
+
+export function labelsOf(row) {
+  return row.labels.length > 0 && element("ul.labels", row.labels.map(labelOf));
+}
+
+function whyOf({ kind, message: alert }) {
+  const named = (rules) => `${rules.length > 1 ? "rules" : "rule"} ${rules.map((rule) => `“${rule}”`).join(" and ")}`;
+  const isBelow = alert.score < alert.threshold;
+  const against = alert.threshold == null ? "" : `, ${isBelow ? "below" : "reaching"} its threshold of ${score(alert.threshold)}`;
+  const sentences = [`Model ${alert.model.name} scored it ${score(alert.score)}${against}.`];
+  if (alert.rules.length && kind === "suppressed") sentences.push(`It met the ${named(alert.rules)}, and was held back.`);
+  else if (alert.rules.length) sentences.push(`It met the ${named(alert.rules)}${isBelow ? ", which raised the alert" : ""}.`);
+  if (alert.trial_rules.length) sentences.push(`On trial, with no effect: the ${named(alert.trial_rules)}.`);
+  if (alert.reasons.length) sentences.push("These raised it most, beside what is typical of all transactions:");
+  return sentences.join(" ");
+}
+
+function reasonOf({ feature, meaning, value: itsValue, usual, contribution }, largest) {
+  const name = element("span.name", meaning ? capitalised(meaning) : feature);
+  name.title = feature;
+  const bar = element("i");
+  bar.style.width = `${(100 * Math.abs(contribution)) / largest}%`;
+  return element(
+    "li",
+    name,
+    element("span.value", element("b", value(itsValue)), usual != null && element("small", `typical: ${value(usual)}`)),
+    element("span.effect", element("span.track", bar), element("small", `score ${contribution < 0 ? "" : "+"}${score(contribution)}`)),
+  );
+}
+
+function labelOf({ message: label, sent_at: sentAt, stands }) {
+  const verdict = label.withdrawn ? "Verdict withdrawn" : label.fraud ? "Fraud" : "Genuine";
+  const source = Object.hasOwn(SOURCES, label.source) ? SOURCES[label.source] : label.source;
+  const from = label.by ? `by ${label.by}` : source ? `from ${source}` : "from a label";
+  return element(
+    stands ? "li" : "li.replaced",
+    element("b", verdict),
+    ` ${from}, ${moment(sentAt)}${stands ? "" : " (no longer counts)"}`,
+    label.note && element("q", label.note),
+  );
+}
+
+function facts(entries) {
+  const pair = ([name, shown]) => element("div", element("dt", name), element("dd", value(shown)));
+  return entries.length > 0 && element("dl.facts", entries.map(pair));
+}
