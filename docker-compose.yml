@@ -66,7 +66,8 @@ services:
 
   dashboard:
     <<: *fraudstream
-    command: [dashboard, --http, "0.0.0.0:8050"]
+    command: [dashboard, --http, "0.0.0.0:8050", --index, /var/tmp]
+    volumes: [/var/tmp]
     ports: ["127.0.0.1:8050:8050"]
     depends_on: {worker: {condition: service_healthy}}
     healthcheck:

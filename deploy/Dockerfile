@@ -42,7 +42,8 @@ USER 10001
 ENTRYPOINT ["/opt/registry/bin/fraudstream"]
 CMD ["worker"]
 
-# Runs as any user id, on a read-only root. `replay` and `score` need a writable /tmp.
+# Runs as any user id, on a read-only root. `replay` and `score` need a writable /tmp, and `dashboard`
+# a writable --index.
 FROM python AS worker
 COPY --from=worker-files /opt/fraudstream /opt/fraudstream
 ENV PYTHONPATH=/opt/fraudstream PATH=/opt/fraudstream/bin:$PATH

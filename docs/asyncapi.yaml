@@ -88,7 +88,7 @@ components:
           synthetic: {type: boolean}
 
     label:
-      summary: Sent for frauds, as chargebacks are.
+      summary: A chargeback, a person's verdict, or a replayed file's fraud.
       bindings: &keyed {kafka: {key: {type: string, description: The transaction's id.}}}
       payload:
         type: object
@@ -107,6 +107,10 @@ components:
           merchant: {$ref: "#/components/schemas/key"}
           fields: {type: object, additionalProperties: {$ref: "#/components/schemas/key"}}
           replay: {type: [string, "null"], description: The lap of a replay that it belongs to.}
+          by: {type: [string, "null"], description: Who gave a verdict.}
+          note: {type: [string, "null"]}
+          decided_at: {type: [string, "null"], format: date-time}
+          withdrawn: {type: boolean, description: It takes a verdict back.}
 
     alert:
       summary: A score at or above the threshold, or a rule that was met. Deduplicate on transaction_id.
@@ -144,6 +148,8 @@ components:
                 feature: {type: string}
                 value: {type: [number, string, boolean, "null"]}
                 contribution: {type: number, minimum: -1, maximum: 1}
+                usual: {type: [number, string, "null"], description: Among the training rows.}
+                meaning: {type: [string, "null"], description: What a derived feature measures.}
           synthetic: {type: boolean}
           carried:
             type: object
@@ -157,6 +163,13 @@ components:
           rules: {type: array, items: {type: string}, description: The rules in force that it met.}
           trial_rules: {type: array, items: {type: string}, description: Those on trial that it met.}
           rules_version: {type: [string, "null"], pattern: "^[0-9a-f]{16}$"}
+          card_history:
+            type: object
+            description: The card's own features, each under its meaning.
+            additionalProperties: {type: [number, "null"]}
+          fields: {type: object, additionalProperties: {$ref: "#/components/schemas/token"}}
+          replay: {type: [string, "null"]}
+          compared_with: {oneOf: [{$ref: "#/components/schemas/model"}, {type: "null"}]}
 
     score:
       summary: One for every transaction, from workers with --publish-scores.

@@ -51,7 +51,7 @@ class Split:
 
         By time, `gap_s` lies between them, so that every training label was known before the test.
         """
-        _check_class_sizes(rows, FEWEST_OF_A_CLASS, "The file has")
+        check_class_sizes(rows, FEWEST_OF_A_CLASS, "The file has")
         if self.method == "time":
             training, test = self._by_time(rows.times, gap_s)
         else:
@@ -62,8 +62,8 @@ class Split:
                 stratify=rows.frauds if self.method == "stratified" else None,
             )
         after_the_gap = f"With a gap of {spell_span(gap_s)} for labels, the" if gap_s else "The"
-        _check_class_sizes(rows[training], FEWEST_OF_A_CLASS, f"{after_the_gap} training rows have")
-        _check_class_sizes(rows[test], 1, f"{after_the_gap} test rows have")
+        check_class_sizes(rows[training], FEWEST_OF_A_CLASS, f"{after_the_gap} training rows have")
+        check_class_sizes(rows[test], 1, f"{after_the_gap} test rows have")
         return training, test
 
     def _by_time(self, times: Floats, gap_s: float) -> tuple[Indices, Indices]:
@@ -90,7 +90,7 @@ class Split:
         return order[first:training_end], order[test_start:end]
 
 
-def _check_class_sizes(rows: Rows, fewest: int, subject: str) -> None:
+def check_class_sizes(rows: Rows, fewest: int, subject: str) -> None:
     frauds = int(rows.frauds.sum())
     if min(frauds, len(rows) - frauds) < fewest:
         raise SetupError(

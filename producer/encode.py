@@ -17,16 +17,17 @@ from fraudcore.contract.messages import (
     SYNTHETIC_FIELD,
     WARM_UP_FIELD,
 )
-from fraudcore.contract.rows import Rows
+from fraudcore.contract.rows import Report, Rows
 from fraudcore.contract.schema import Schema
 
 Column = Floats | list[Any]
 
 
 @dataclass(frozen=True)
-class Fraud:
+class Labelled:
     position: int
     """This is the row's index in its chunk."""
+    report: Report
     amount: float | None
     time: float | str | None
     keys: dict[str, str]
@@ -51,7 +52,7 @@ class EncodedChunk:
     head: bytes
     tails: list[bytes]
     cards: list[bytes] | None
-    frauds: list[Fraud]
+    labelled: list[Labelled]
     synthetic: bool
     is_warm_up: bool
 
@@ -96,7 +97,7 @@ def encode(
         head=head,
         tails=_tails(columns, head),
         cards=[card.encode() for card in keys[schema.card]] if schema.card else None,
-        frauds=_frauds(rows, times, keys),
+        labelled=_labelled(rows, schema, times, keys),
         synthetic=synthetic,
         is_warm_up=is_warm_up,
     )
@@ -145,13 +146,15 @@ def _as_members(numbers: dict[str, Floats]) -> list[bytes]:
     return lines.split(b"\n")[1:]
 
 
-def _frauds(rows: Rows, times: list[Any], keys: dict[str, list[str]]) -> list[Fraud]:
+def _labelled(
+    rows: Rows, schema: Schema, times: list[Any], keys: dict[str, list[str]]
+) -> list[Labelled]:
     if rows.labels is None:
         return []
-    frauds = []
-    for position in np.flatnonzero(rows.labels).tolist():
+    labelled = []
+    for position, report in rows.each_report(schema.label_delay_s or 0):
         amount = float(rows.amounts[position])
         known_amount = None if math.isnan(amount) else amount
         its_keys = {name: texts[position] for name, texts in keys.items()}
-        frauds.append(Fraud(position, known_amount, times[position], its_keys))
-    return frauds
+        labelled.append(Labelled(position, report, known_amount, times[position], its_keys))
+    return labelled

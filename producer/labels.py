@@ -1,7 +1,8 @@
 """Sends a replay's labels, each when it would have become known."""
 
+import heapq
+import itertools
 import math
-from collections import deque
 
 import orjson
 
@@ -22,35 +23,37 @@ class LabelSender:
         self._topic = cluster.kafka.topics.labels
         self._schema = schema
         self._tokens = Tokens(find_secret(cluster)) if needs_tokens(schema) else None
-        self._waiting: deque[tuple[float, Label]] = deque()
+        self._waiting: list[tuple[float, int, Label]] = []
+        self._serials = itertools.count()
         record_limit = cluster.prepare_to_write([self._topic])
         self.sender = Sender(cluster.kafka, record_limit, {"linger.ms": 0})
 
     def note(self, chunk: EncodedChunk, part: slice, lap: Lap) -> None:
-        """Takes the frauds among some rows. With no label delay, they are due at once."""
-        delay_s = self._schema.label_delay_s
-        for fraud in chunk.frauds:
-            if not part.start <= fraud.position < part.stop:
+        """Takes the labels of some rows. With no label delay, they are due at once."""
+        is_delayed = self._schema.label_delay_s is not None
+        for row in chunk.labelled:
+            if not part.start <= row.position < part.stop:
                 continue
-            known_at = None if delay_s is None else float(chunk.times[fraud.position]) + delay_s
+            known_at = row.report.known_at if is_delayed else None
             label = Label(
-                transaction_id=lap.id_prefix + chunk.ids[fraud.position].decode(),
-                fraud=True,
-                amount=fraud.amount,
-                transaction_time=fraud.time,
+                transaction_id=lap.id_prefix + chunk.ids[row.position].decode(),
+                fraud=row.report.is_fraud,
+                amount=row.amount,
+                transaction_time=row.time,
                 synthetic=chunk.synthetic,
                 known_at=known_at,
                 source=FOR_HISTORY if chunk.is_warm_up else FROM_REPLAY,
                 replay=lap.name,
             )
-            label = with_keys(label, fraud.keys, self._schema, self._tokens)
-            self._waiting.append((-math.inf if known_at is None else known_at, label))
+            label = with_keys(label, row.keys, self._schema, self._tokens)
+            due = -math.inf if known_at is None else known_at
+            heapq.heappush(self._waiting, (due, next(self._serials), label))
 
     def send_known_by(self, time: float) -> None:
         """If history counts them, the broker has them before any later transaction is sent."""
         labels = []
         while self._waiting and not self._waiting[0][0] > time:
-            labels.append(self._waiting.popleft()[1])
+            labels.append(heapq.heappop(self._waiting)[2])
         if not labels:
             return
         keys = [label.transaction_id for label in labels]

@@ -7,6 +7,7 @@ from hypothesis import settings
 from fraudcore.errors import SetupError
 from fraudstream.local_kafka.jars import java_command
 from fraudstream.local_kafka.node import free_port
+from tests.support.browser import open_browser
 from tests.support.cards import CardData, card_table
 from tests.support.files import Scored, generated_table
 from tests.support.needs import unavailable
@@ -48,6 +49,25 @@ def scored(table, tmp_path_factory):
 def cards(tmp_path_factory):
     """A table of cards, a model with history, and what `score` makes of them."""
     return CardData.make(tmp_path_factory.mktemp("cards"), card_table())
+
+
+@pytest.fixture(scope="session", autouse=True)
+def index_folder(tmp_path_factory):
+    """No test's dashboard leaves an index in the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FRAUDSTREAM_INDEX", str(tmp_path_factory.mktemp("indexes")))
+        yield
+
+
+@pytest.fixture
+def new_page():
+    with open_browser() as open_page:
+        yield open_page
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,22 @@
 """A table's rows, once they have been read by a schema."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from fraudcore.contract.arrays import Flags, Floats, Indices, Objects, Words
 from fraudcore.contract.rule_values import RuleFields, RuleValues
+
+
+class Report(NamedTuple):
+    """What one label says of a row, from the time when it was known."""
+
+    known_at: float
+    """It is NaN if the label does not say."""
+    is_fraud: bool
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class Rows:
     rule_numbers: Floats | None = None
     rule_texts: Words | None = None
     """These have a column for each of the `RuleFields` that the rows were read with."""
+    reports: Objects | None = None
+    """With a --labels file, each row has None or a list of reports, of which the last stands."""
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -46,6 +57,29 @@ class Rows:
         for name in parts[0]._arrays():
             joined[name] = np.concatenate([getattr(part, name) for part in parts])
         return replace(parts[0], **joined)
+
+    def each_report(self, delay_s: float) -> Iterator[tuple[int, Report]]:
+        """Yields each with its row's place. One with no date is known `delay_s` after its row."""
+        for place in np.flatnonzero(self.is_reported).tolist():
+            by_default = Report(float(self.times[place]) + delay_s, is_fraud=True)
+            for report in [by_default] if self.reports is None else self.reports[place]:
+                if math.isnan(report.known_at):
+                    report = by_default._replace(is_fraud=report.is_fraud)
+                yield place, report
+
+    def as_known_at(self, moment: float) -> Self:
+        """Returns the rows with the labels that stood then. An undated label always has."""
+        if self.reports is None:
+            return self
+        frauds = np.zeros(len(self), bool)
+        for place, report in self.each_report(delay_s=-math.inf):
+            if report.known_at <= moment:
+                frauds[place] = report.is_fraud
+        return replace(self, labels=frauds)
+
+    @property
+    def is_reported(self) -> Flags:
+        return self.frauds if self.reports is None else self.reports.astype(bool)
 
     def key_texts(self, names: Sequence[str]) -> dict[str, list[str]]:
         """`names` are the schema's keys."""

@@ -75,10 +75,14 @@ def _end_of_checked_number(digits_and_gaps: str) -> int | None:
     groups = list(_DIGIT_GROUP.finditer(digits_and_gaps))
     for first in range(len(groups)):
         digits = ""
+        ends = {}
         for group in groups[first : first + max(_CARD_LENGTHS)]:
             digits += group[0]
             if _is_card_number(digits):
-                return group.end()
+                ends[len(digits)] = group.end()
+        # One number in ten has a start that passes the check too.
+        if ends:
+            return ends.get(_USUAL_LENGTH, ends[min(ends)])
         # An expiry date may also follow with nothing between them.
         alone = groups[first]
         if len(alone[0]) == _USUAL_LENGTH + len("MMYY") and _is_card_number(

@@ -22,6 +22,8 @@ class DataFile:
     paths: Sequence[Path]
     """Files and folders. Together they are one table."""
     label: str | None = None
+    labels: Path | None = None
+    """This table of labels takes the place of the label column."""
     time: str | None = None
     amount: str | None = None
     id: str | None = None

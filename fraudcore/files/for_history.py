@@ -23,6 +23,6 @@ def read_for_history(
     if schema.frauds_by and rows.labels is None:
         raise SetupError(
             f"The model counts known frauds by {schema.frauds_by[0]}, so it needs labels, and "
-            f"{file} has no column {schema.label}. Name theirs with --label."
+            f"{file} has none. Name their column with --label, or their file with --labels."
         )
     return schema, rows

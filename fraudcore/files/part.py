@@ -3,18 +3,23 @@
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
+import numpy as np
+
 from fraudcore.contract.arrays import Floats
 from fraudcore.contract.features import fault_of
 from fraudcore.contract.names import loosen
-from fraudcore.contract.numbers import Notation
+from fraudcore.contract.numbers import LARGEST_NUMBER, Notation
 from fraudcore.contract.sensitive import names_a_code, quotable
-from fraudcore.contract.values import NoValue, as_text
+from fraudcore.contract.values import LONGEST_TEXT, NoValue, as_text, read_id
 from fraudcore.errors import SetupError
 from fraudcore.files.cells import Cells, Chunk, Column, Request
 from fraudcore.files.decimal_mark import settle_mark
 from fraudcore.files.file import DataFile
 from fraudcore.files.formats.opening import open_cells
 from fraudcore.files.places import Places
+
+# Half of an id's length is kept for a run's id, which may go before the file's own.
+_LONGEST_ID = LONGEST_TEXT // 2
 
 
 class Part:
@@ -64,6 +69,25 @@ class Part:
     def numbers(self, place: int) -> Floats:
         return self.notation(place).read_all(self.values(place))
 
+    def amounts(self, place: int | None) -> Floats:
+        if place is None:
+            return np.full(self.size, np.nan)
+        amounts = self.numbers(place)
+        is_unfit = np.abs(amounts) > LARGEST_NUMBER
+        if is_unfit.any():
+            self.refuse_value(int(is_unfit.argmax()), place)
+        return amounts
+
+    def ids(self, place: int) -> list[str]:
+        ids = [(read_id(value) or "").strip() for value in self.values(place)]
+        for row, id_ in enumerate(ids):
+            if not 0 < len(id_) <= _LONGEST_ID:
+                self.refuse(row, place, f"is no id of 1 to {_LONGEST_ID} characters")
+        return ids
+
+    def name_row(self, row: int) -> str:
+        return f"{self._cells.path}, {self._cells.line_word} {self._chunk.lines[row]}"
+
     def check_currencies(self) -> None:
         for place in self._number_places:
             currencies = self.notation(place).currencies
@@ -80,9 +104,8 @@ class Part:
 
     def refuse(self, row: int, place: int, complaint: str, text: str | None = None) -> NoReturn:
         """The message quotes `text`, or else the cell."""
-        cells = self._cells
-        name = cells.names[place]
-        where = f"{cells.path}, {cells.line_word} {self._chunk.lines[row]}, column {name}"
+        name = self._cells.names[place]
+        where = f"{self.name_row(row)}, column {name}"
         value = self._chunk.cell(row, place)
         if value is NoValue.ABSENT:
             raise SetupError(f"{where}: it is absent. If that means empty, pass --omits-nulls.")

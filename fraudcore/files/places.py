@@ -6,6 +6,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any
 
+from fraudcore.contract.messages import ID_FIELD
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
 from fraudcore.files.cells import Cells
@@ -50,8 +51,8 @@ def find_places(
 ) -> Places:
     """`earlier` is for the file before this one, which has to have the same roles."""
     amount = cells.find_role("amount", file.amount, schema.amount)
-    label = cells.find_role("label", file.label, schema.label)
-    id_ = cells.find_role("id", file.id, schema.id)
+    label = None if file.labels else cells.find_role("label", file.label, schema.label)
+    id_ = find_id(cells, file, schema.id)
     time = _find_time(cells, file, schema, use)
 
     renamed = {schema.amount: amount, schema.time: time[0] if len(time) == 1 else None}
@@ -93,6 +94,15 @@ def find_places(
     if earlier:
         _refuse_other_roles(earlier, places)
     return places
+
+
+def find_id(cells: Cells, file: DataFile, usual: str | None) -> int | None:
+    """Labels that come apart from the table find their rows by id, so it then has to have one."""
+    place = cells.find_role("id", file.id, usual)
+    if place is None and file.labels:
+        name = "transaction_id" if cells.has("transaction_id") else ID_FIELD
+        return cells.find(name, ", by which --labels finds its rows; see --id")
+    return place
 
 
 def needs_times(schema: Schema, use: Use) -> bool:

@@ -10,20 +10,18 @@ import numpy as np
 from fraudcore.contract.arrays import Flags, Floats, Objects, Words
 from fraudcore.contract.features import read_feature, refused_cells
 from fraudcore.contract.keys import display_form, fault_of_key, first_rounded_key, read_keys
-from fraudcore.contract.numbers import LARGEST_NUMBER, marks
+from fraudcore.contract.numbers import marks
 from fraudcore.contract.rows import Rows
 from fraudcore.contract.rule_values import read_rule_values
 from fraudcore.contract.schema import Schema
-from fraudcore.contract.values import LONGEST_TEXT, NoValue, as_text, read_id, read_label
+from fraudcore.contract.values import NoValue, as_text, read_label
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.formats.opening import each_part
+from fraudcore.files.labelling import Labelling
 from fraudcore.files.part import Part
 from fraudcore.files.places import Places, Use, find_places
 from fraudcore.files.times import TimeReader
-
-# Half of an id's length is kept for a run's id, which may go before the file's own.
-_LONGEST_ID = LONGEST_TEXT // 2
 
 
 def read_chunks(
@@ -33,15 +31,19 @@ def read_chunks(
     for name in schema.features:
         if file.leaves_out(name):
             raise SetupError(f"The model needs {name}, which --features or --ignore leaves out.")
-    reader = _TableReader(file, schema, TimeReader(file, schema, use))
+    reader = _TableReader(file, schema, TimeReader(file, schema, use, schema.features))
+    labelling = Labelling(file) if file.labels else None
     places = None
     for cells in each_part(file, schema.features):
         places = find_places(cells, file, schema, carry, use, earlier=places)
         part = Part(file, cells, places, schema.features, reader.currencies)
         for _ in part.chunks():
-            yield reader.rows(part, places)
+            rows = reader.rows(part, places)
+            yield labelling.add_to(rows) if labelling else rows
     if not reader.count:
         raise SetupError(f"{file} has a header but no rows.")
+    if labelling:
+        labelling.check_matches()
 
 
 def read_all(
@@ -74,7 +76,7 @@ class _TableReader:
             numbers=numbers,
             features=features,
             times=times,
-            amounts=_amounts(part, places.amount),
+            amounts=part.amounts(places.amount),
             labels=None if places.label is None else self._labels(part, places.label),
             ids=None if places.id is None else self._unique_ids(part, places.id),
             written_times=written_times,
@@ -138,15 +140,11 @@ class _TableReader:
         return np.array(labels)
 
     def _unique_ids(self, part: Part, place: int) -> Objects:
-        ids = []
-        for row, value in enumerate(part.values(place)):
-            id_ = (read_id(value) or "").strip()
-            if not 0 < len(id_) <= _LONGEST_ID:
-                part.refuse(row, place, f"is no id of 1 to {_LONGEST_ID} characters")
+        ids = part.ids(place)
+        for row, id_ in enumerate(ids):
             if id_ in self.ids:
                 part.refuse(row, place, "repeats an earlier id; ids must be unique")
             self.ids.add(id_)
-            ids.append(id_)
         return np.array(ids, object)
 
 
@@ -155,16 +153,6 @@ def _other_words_for_fraud(meanings: dict[str, bool | None], remembered: str) ->
     if marks(remembered):
         return []  # Beside a -1 or a 2 for fraud, 1 is genuine.
     return [text for text in meanings if not meanings[text] and read_label(text, None)]
-
-
-def _amounts(part: Part, place: int | None) -> Floats:
-    if place is None:
-        return np.full(part.size, np.nan)
-    amounts = part.numbers(place)
-    is_unfit = np.abs(amounts) > LARGEST_NUMBER
-    if is_unfit.any():
-        part.refuse_value(int(is_unfit.argmax()), place)
-    return amounts
 
 
 def _texts(values: Any) -> Objects:

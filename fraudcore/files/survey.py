@@ -16,7 +16,7 @@ from fraudcore.files.column_profile import ColumnProfile
 from fraudcore.files.decimal_mark import weigh
 from fraudcore.files.file import DataFile, matches
 from fraudcore.files.formats.opening import each_part
-from fraudcore.files.places import Use
+from fraudcore.files.places import Use, find_id
 from fraudcore.files.time_style import TimeColumn, settle_style
 
 _KAGGLE_LABEL = "Class"
@@ -101,14 +101,16 @@ def _find_roles(file: DataFile, cells: Cells, needs_label: bool) -> _Roles:
         place = cells.find_role(role, given, usual)
         return None if place is None else cells.names[place]
 
+    needs_label = needs_label and not file.labels
     label = find("label", file.label or (_KAGGLE_LABEL if needs_label else None), _KAGGLE_LABEL)
+    id_place = find_id(cells, file, usual=None)
     has_usual_time = cells.has(_KAGGLE_TIME) and not matches(_KAGGLE_TIME, file.ignore)
     time = file.time or (_KAGGLE_TIME if has_usual_time else None)
     roles = _Roles(
         label=label,
         time=[cells.names[place] for place in cells.find_time(time)] if time else [],
         amount=find("amount", file.amount, _KAGGLE_AMOUNT),
-        id=find("id", file.id),
+        id=None if id_place is None else cells.names[id_place],
         card=find("card", file.card),
         merchant=find("merchant", file.merchant),
     )

@@ -1,6 +1,7 @@
 """Reads a table's times."""
 
 import math
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -25,8 +26,9 @@ from fraudcore.files.time_style import NO_DATE, TimeColumn, is_count, settle_sty
 
 
 class TimeReader:
-    def __init__(self, file: DataFile, schema: Schema, use: Use) -> None:
+    def __init__(self, file: DataFile, schema: Schema, use: Use, landmarks: Sequence[str]) -> None:
         self._file = file
+        self._landmarks = landmarks
         self._schema = schema
         self._is_needed = needs_times(schema, use)
         self._is_for_messages = use is not Use.SCORES
@@ -60,7 +62,7 @@ class TimeReader:
         self._is_settled = True
         name = self._file.time or self._schema.time
         assert name is not None
-        column = TimeColumn(self._file, name, self._schema.features)
+        column = TimeColumn(self._file, name, self._landmarks)
         self._style = settle_style(column, self._schema.time_style, is_needed=self._is_needed)
         if self._style:
             self._holds_counts = is_count(column.first or "", self._style)

@@ -24,8 +24,10 @@ from fraudstream.cli.commands import (
     dead_letters,
     demo,
     evaluate,
+    export,
     fetch_data,
     history,
+    labels,
     model,
     rekey,
     replay,
@@ -46,6 +48,8 @@ _OPTIONS_WITH_THEIR_OWN_MEANING = {
     ("dashboard", "--http"),
     ("demo", "--http"),
     ("evaluate", "--model"),
+    ("labels import", "--id"),
+    ("labels import", "--label"),
     ("model import", "--threshold"),
     ("train", "--model"),
     ("train", "--threshold"),
@@ -72,9 +76,11 @@ def build() -> Any:
         compare.compare,
         evaluate.evaluate,
         score.score,
+        export.export,
     ):
         app.command()(command)
     app.add_typer(history.app, name="history")
+    app.add_typer(labels.app, name="labels")
     app.add_typer(model.app, name="model")
     root = typer.main.get_command(app)
     for name, subcommand in _commands_below(root):

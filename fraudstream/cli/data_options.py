@@ -28,17 +28,30 @@ def _known_encoding(name: str) -> str:
     return name
 
 
+FraudValueOption = Annotated[
+    str | None, _option(help="The label's word for fraud. Every other is then genuine.")
+]
+TimeFormatOption = Annotated[str | None, _option(help="As for strptime, such as '%y/%m/%d %H:%M'.")]
+EncodingOption = Annotated[str, _option(help="Such as cp1252.", callback=_known_encoding)]
+DecimalOption = Annotated[
+    Literal[".", ","] | None, _option(help="The decimal mark, where no number shows it.")
+]
+DateOrderOption = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None,
+    _option(help="How to read 01/02/2024, where no date shows it."),
+]
+
+
 def _describe(
     label: Annotated[str | None, _option(help="The column that marks frauds.")] = None,
-    fraud_value: Annotated[
-        str | None, _option(help="The label's word for fraud. Every other is then genuine.")
+    labels: Annotated[
+        Path | None, _option(help="In its place, a table of transaction_id, fraud and known_at.")
     ] = None,
+    fraud_value: FraudValueOption = None,
     time: Annotated[
         str | None, _option(help="The column of seconds, epochs or dates, or several, as A,B.")
     ] = None,
-    time_format: Annotated[
-        str | None, _option(help="As for strptime, such as '%y/%m/%d %H:%M'.")
-    ] = None,
+    time_format: TimeFormatOption = None,
     time_unit: Annotated[
         Literal["days", "hours", "minutes", "seconds", "ms", "us", "ns"] | None,
         _option(help="What a time that is a number counts. days are a spreadsheet's."),
@@ -65,14 +78,9 @@ def _describe(
     omits_nulls: Annotated[
         bool, _option("--omits-nulls", help="In JSON Lines, an absent field is an empty one.")
     ] = False,
-    encoding: Annotated[str, _option(help="Such as cp1252.", callback=_known_encoding)] = "utf-8",
-    decimal: Annotated[
-        Literal[".", ","] | None, _option(help="The decimal mark, where no number shows it.")
-    ] = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy", "ymd"] | None,
-        _option(help="How to read 01/02/2024, where no date shows it."),
-    ] = None,
+    encoding: EncodingOption = "utf-8",
+    decimal: DecimalOption = None,
+    date_order: DateOrderOption = None,
 ) -> Describe:
     if time_format and time_unit:
         raise SetupError("Give either --time-format or --time-unit.")
@@ -82,6 +90,7 @@ def _describe(
     return partial(
         DataFile,
         label=label,
+        labels=labels,
         time=time,
         amount=amount,
         id=id_,

@@ -4,7 +4,6 @@ import logging
 import time
 from sqlite3 import Connection
 
-from fraudcore.contract.labels import LABELS_KEPT_S
 from fraudcore.contract.messages import FOR_HISTORY, Origin, Record
 from fraudcore.contract.reading import parse_alerts, read_label, when_known
 from fraudcore.kafka.cluster import Cluster
@@ -23,7 +22,10 @@ _WAIT_S = 0.02
 class Follower:
     """A batch and the position after it are saved together, so that none is read twice."""
 
-    def __init__(self, cluster: Cluster, database: Connection, topics: list[str]) -> None:
+    def __init__(
+        self, cluster: Cluster, database: Connection, topics: list[str], kept_s: float
+    ) -> None:
+        self._kept_s = kept_s
         self._cluster = cluster
         self._database = database
         self._topics = topics
@@ -56,7 +58,7 @@ class Follower:
     def read(self, ends: dict[str, Offsets], until: float) -> None:
         """Reads up to the `ends`, or until that moment of the monotonic clock."""
         with writing(self._database):
-            adding.forget_before(self._database, time.time() - LABELS_KEPT_S)
+            adding.forget_before(self._database, time.time() - self._kept_s)
         while topics := [topic for topic in self._readers if self.unread(topic, ends[topic])]:
             for topic in topics:
                 self._add(topic, self._readers[topic].read(_WAIT_S, _RECORDS_AT_ONCE))

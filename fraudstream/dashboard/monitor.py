@@ -11,6 +11,7 @@ from typing import Any
 
 from confluent_kafka import KafkaException
 
+from fraudcore.contract.labels import LABELS_KEPT_S
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudstream.dashboard.follower import Follower
@@ -51,7 +52,8 @@ class Monitor:
         self._topics = cluster.kafka.topics
         cluster.describe(self._topics.transactions)  # This raises if an ACL is missing.
         self._indexed = _readable_topics(cluster)
-        self._follower = Follower(cluster, database, self._indexed)
+        kept_s = max(LABELS_KEPT_S, scope.window_s + (scope.label_delay_s or 0))
+        self._follower = Follower(cluster, database, self._indexed, kept_s)
         self._workers = Workers(cluster, scope.group)
         self._dead_letters = DeadLetters(cluster, since=time.time() - scope.window_s)
         self._positions = Positions({}, [], {})

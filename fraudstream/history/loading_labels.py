@@ -5,6 +5,7 @@ import math
 from collections import Counter
 from dataclasses import replace
 
+import numpy as np
 import orjson
 
 from fraudcore.contract.messages import FOR_HISTORY, Label
@@ -26,7 +27,9 @@ def load_labels(
 ) -> None:
     """The rows are in time order. Labels that were known before `known_from` no longer count."""
     assert schema.label_delay_s is not None
-    frauds = rows[rows.frauds & (rows.times + schema.label_delay_s >= known_from)]
+    reports = rows.each_report(schema.label_delay_s)
+    still_counted = {row for row, report in reports if report.known_at >= known_from}
+    frauds = rows[np.array(sorted(still_counted), np.intp)]
     is_still_unknown = frauds.times + schema.label_delay_s > rows.times[-1]
     # With no id, such a label could not be told from the same one when it comes on the stream.
     if rows.ids is None and is_still_unknown.any():
@@ -48,16 +51,17 @@ def load_labels(
 
 def _labels(frauds: Rows, schema: Schema, tokens: Tokens) -> list[Label]:
     keys = frauds.key_texts(schema.keys)
+    ids = _label_ids(frauds, tokens)
     labels = []
-    for row, id_ in enumerate(_label_ids(frauds, tokens)):
+    for row, report in frauds.each_report(schema.label_delay_s or 0):
         amount, time = float(frauds.amounts[row]), float(frauds.times[row])
         label = Label(
-            transaction_id=id_,
-            fraud=True,
+            transaction_id=ids[row],
+            fraud=report.is_fraud,
             amount=None if math.isnan(amount) else amount,
             transaction_time=time,
             synthetic=False,
-            known_at=time + (schema.label_delay_s or 0),
+            known_at=report.known_at,
             source=FOR_HISTORY,
         )
         its_keys = {name: texts[row] for name, texts in keys.items()}
@@ -73,7 +77,7 @@ def _withdrawals(cluster: Cluster, labels: list[Label], known_from: float) -> li
             for label in filter(None, (read_label(record.value()) for record in records)):
                 if label.source == FOR_HISTORY and not label.replay:
                     standing[label.transaction_id, label.known_at] = label
-    counts_from = {label.transaction_id: _known_at(label) for label in labels}
+    counts_from = {label.transaction_id: _known_at(label) for label in reversed(labels)}
     return [
         replace(label, fraud=False)
         for label in standing.values()

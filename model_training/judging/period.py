@@ -15,6 +15,7 @@ from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.for_history import read_for_history
 from fraudcore.files.formats.opening import each_part
+from fraudcore.files.labelling import has_had_time
 from model_training.thresholds import rows_per_day
 from models.drift import Likeness
 from models.history.offline import derive
@@ -63,7 +64,7 @@ def score_period(
     # An imported bundle may know nothing of the table's times or amounts.
     main = max(readings.values(), key=lambda one: (bool(one.schema.time), bool(one.schema.amount)))
     _require_same_labels(data, readings, main.rows)
-    is_asked = _is_between(main, start, end)
+    is_asked = _is_between(main, start, end) & _has_had_time(data, readings, main)
     is_fair = is_asked.copy()
     warnings = []
     for name, reading in readings.items():
@@ -111,6 +112,12 @@ def _is_between(reading: _Reading, start: float | None, end: float | None) -> Fl
     if not is_between.any():
         raise SetupError("No row lies between these dates.")
     return is_between
+
+
+def _has_had_time(data: DataFile, readings: Mapping[str, _Reading], main: _Reading) -> Flags:
+    delays = [one.schema.label_delay_s for one in readings.values()]
+    longest = max((delay_s for delay_s in delays if delay_s is not None), default=None)
+    return has_had_time(data, main.rows, longest, has_times=bool(main.schema.time))
 
 
 def _seen_until(model: Model) -> float:
@@ -163,7 +170,9 @@ def _has_time_column(data: DataFile, schema: Schema) -> bool:
 def _require_same_labels(data: DataFile, readings: Mapping[str, _Reading], main: Rows) -> None:
     labels = [one.rows.labels for one in readings.values() if one.rows.labels is not None]
     if main.labels is None:
-        raise SetupError(f"{data} needs labels: name their column with --label.")
+        raise SetupError(
+            f"{data} needs labels: name their column with --label, or their file with --labels."
+        )
     if any((other != main.labels).any() for other in labels):
         raise SetupError("The bundles read different labels: name one column with --label.")
 

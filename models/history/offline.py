@@ -1,6 +1,7 @@
 """Derives features for a table. Its rows arrive in time order, and ties in the table's order."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from fraudcore.contract.arrays import Flags, Floats, Indices
 from fraudcore.contract.rows import Rows
 from fraudcore.contract.schema import Schema
+from fraudcore.errors import BadRecordError
 from models.history.cards import Cards, Outcomes
 from models.history.deriver import Deriver
 from models.history.events import make_events
@@ -68,10 +70,12 @@ def derive_in_table_order(rows: Rows, schema: Schema) -> Iterator[Rows]:
 def _known_frauds(rows: Rows, schema: Schema, tokens: Tokens) -> KnownFrauds:
     assert schema.label_delay_s is not None
     frauds = KnownFrauds(schema.frauds_by)
-    labelled = Transactions.of_rows(rows[rows.frauds], schema, tokens)
-    known_ats = (labelled.times + schema.label_delay_s).tolist()
-    keys = zip(*(labelled.keys[name].tolist() for name in schema.frauds_by), strict=True)
-    labels = zip(known_ats, labelled.amounts.tolist(), keys, strict=True)
-    for number, (known_at, amount, its_keys) in enumerate(labels):
-        frauds.learn(number, Verdict(known_at, True, amount, its_keys))
+    reported = rows[rows.is_reported]
+    labelled = Transactions.of_rows(reported, schema, tokens)
+    amounts = labelled.amounts.tolist()
+    keys = list(zip(*(labelled.keys[name].tolist() for name in schema.frauds_by), strict=True))
+    for row, (known_at, is_fraud) in reported.each_report(schema.label_delay_s):
+        # As on the stream, an id's labels past the limit do not count.
+        with suppress(BadRecordError):
+            frauds.learn(row, Verdict(known_at, is_fraud, amounts[row], keys[row]))
     return frauds

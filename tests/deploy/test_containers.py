@@ -141,4 +141,9 @@ def test_composes_own_commands_and_broker_settings_raise_an_alert(java, image, t
         wait_until_healthy("dashboard")
         host = stack.enter_context(Site(node.address, "fraud."))
         alert = wait_for(lambda: host.values("alerts"))[0]
-        wait_for(lambda: alert["transaction_id"] in ask(dashboard, "/state")[1])
+        wait_for(
+            lambda: (
+                alert["transaction_id"]
+                in ask(dashboard, f"/list?search={alert['transaction_id']}")[1]
+            )
+        )

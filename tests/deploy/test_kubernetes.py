@@ -84,7 +84,8 @@ def test_the_trials_topics_exist_and_cannot_fill_a_disk(built, trial):
 
 def test_real_topics_are_kept_for_a_stated_time_whatever_their_size(built):
     kept_ms = dict.fromkeys(REAL.all, 7 * 86_400_000)
-    kept_ms |= dict.fromkeys([REAL.history, REAL.labels], 60 * 86_400_000)
+    kept_ms[REAL.history] = 60 * 86_400_000
+    kept_ms |= dict.fromkeys(REAL.of_cases, 400 * 86_400_000)
     kept_ms |= dict.fromkeys([REAL.history_notes, REAL.history_secret, REAL.undelivered_alerts], -1)
     for name in REAL.all:
         config = built["KafkaTopic"][name]["config"]

@@ -11,9 +11,11 @@ from confluent_kafka import admin as kafka_admin
 
 from fraudcore.kafka.settings import Topics
 from fraudstream.local_kafka.node import LocalKafka, free_port
+from tests.support.browser import press_when_ready, shows, sit_down
 from tests.support.cards import send
 from tests.support.clusters import running
 from tests.support.processes import ROOT, Running, refusal, run, wait_for
+from tests.support.records import fraud
 from tests.support.site import Site, ask
 
 PASSWORD = "s3cret-Passw0rd"
@@ -121,9 +123,31 @@ def test_one_file_serves_every_command_with_the_documented_acls(
     alerts = run("alerts", "--exit-at-end", *file).stdout
     assert alerts.count(f'"{listener}-') == len(scored.alerts)
     with Running("dashboard", *file, "--http", "127.0.0.1:0") as dashboard:
-        wait_for(lambda: f'"{listener}-' in ask(dashboard, "/state")[1])
+        wait_for(lambda: f'"{listener}-' in ask(dashboard, "/list")[1])
     assert run("dead-letters", *file).stdout == ""
     assert "Resubmitted 0" in run("dead-letters", "--resubmit", *file).stdout
+
+
+def test_the_desk_works_in_a_browser_with_only_the_rights_that_it_needs(secured, page):
+    with Site(secured.site.broker, "desk.") as site:
+        site.run("create-topics")
+        read = ("alerts", "shadow-alerts", "labels", "dead-letters")
+        acls = [("Topic", f"desk.{topic}", "Read") for topic in read]
+        acls += [("Topic", "desk.transactions", "Describe"), ("Group", "desk.workers", "Describe")]
+        grant(site, "watcher", acls)
+        grant(site, "desk", [*acls, ("Topic", "desk.labels", "Write")])
+        options = ["-F", secured.folder / "SCRAM", "--topic-prefix", "desk.", "--review"]
+        options += ["--analyst", "first", "--http", "127.0.0.1:0"]
+        said = refusal("dashboard", *options, "-X", "sasl.username=watcher")
+        assert "needs Write on topic desk.labels" in said
+        site.worker()
+        site.produce([fraud()])
+        with Running("dashboard", *options, "-X", "sasl.username=desk") as dashboard:
+            sit_down(page, dashboard, "first")
+            press_when_ready(page, "f")
+            shows(page, saved="Saved: t-1 as fraud.", status="Live")
+            assert PASSWORD not in page.content() + ask(dashboard, "/state")[1]
+        assert [label["by"] for label in site.values("labels")] == ["first"]
 
 
 def test_history_works_with_the_documented_acls(secured, cards):

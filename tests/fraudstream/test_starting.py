@@ -34,7 +34,7 @@ def test_commands_that_start_before_the_broker_wait_for_it(java, scored, tmp_pat
         assert "Connecting to Kafka" in ask(worker, "/readyz")[1]
         site.enter_context(Running("broker", "--port", port, "--dir", tmp_path))
         subscriber.until("transaction_id", count=len(scored.alerts), timeout_s=120)
-        wait_for(lambda: "transaction_id" in ask(dashboard, "/state")[1])
+        wait_for(lambda: "transaction_id" in ask(dashboard, "/list")[1])
 
 
 def test_a_port_that_hangs_up_as_dockers_does_is_waited_for():

@@ -90,10 +90,10 @@ def test_stored_alerts_and_labels_are_read_whole(site, records):
     alerted, frauds = (by_id(values(records[topic])).keys() for topic in ("alerts", "labels"))
 
     def outcomes():
-        state = json.loads(ask(dashboard, "/state")[1])["state"] or {"alerts": []}
-        return {alert["transaction_id"]: alert["outcome"] for alert in state["alerts"]}
+        rows = json.loads(ask(dashboard, "/list")[1])["rows"]
+        return {row["id"]: row["outcome"] for row in rows}
 
-    expected = {id_: "caught" if id_ in frauds else "false" for id_ in alerted}
+    expected = {id_: "caught" if id_ in frauds else "presumed" for id_ in alerted}
     wait_for(lambda: outcomes() == expected, explain=outcomes)
 
 
@@ -124,5 +124,6 @@ def test_a_group_goes_on_from_its_stored_commit(site, release):
 
     dashboard = site.start("dashboard", "--http", "127.0.0.1:0")
     state = wait_for(lambda: json.loads(ask(dashboard, "/state")[1])["state"])
-    assert {model.pop("role"): model for model in state["models"]} == json.loads(stored)["models"]
+    models = state["workers"]["models"]
+    assert {model.pop("role"): model for model in models} == json.loads(stored)["models"]
     assert "backlog 2." in site.worker().stderr

@@ -59,8 +59,8 @@ def decode(records, schema, carry=(), **feed):
     return Decoder(schema, FeedFile.model_validate(feed), carry).decode(records)
 
 
-def alert(id_, score=0.9):
+def alert(id_, score=0.9, **changes):
     model = {"name": "forest", "hash": "0"}
     when = "2030-01-01T00:00:00.000+00:00"
     fields = {"transaction_id": id_, "score": score, "amount": 1234.5, "scored_at": when}
-    return json.dumps(fields | {"model": model})
+    return json.dumps(fields | {"model": model} | changes)

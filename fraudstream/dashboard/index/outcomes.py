@@ -107,7 +107,9 @@ def count_outcomes(database: Connection, limits: Limits, since: float) -> dict[s
         amounts[outcome] += amount
     is_labelled = one_value(database, "SELECT 1 FROM labels LIMIT 1")
     return {
-        "since": max(since, moment_of(one_value(database, "SELECT min(number) FROM messages") or 0)),
+        "since": max(
+            since, moment_of(one_value(database, "SELECT min(number) FROM messages") or 0)
+        ),
         "label_delay_s": limits.label_delay_s,
         "synthetic": any(is_synthetic for *_, is_synthetic in rows),
         "counts": counts if is_labelled else None,

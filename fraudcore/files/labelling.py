@@ -1,0 +1,92 @@
+"""Gives a table's rows the labels of a --labels file, each from the time when it was known."""
+
+import logging
+import math
+import time
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from fraudcore.contract.arrays import Flags
+from fraudcore.contract.durations import spell_span
+from fraudcore.contract.labels import in_force
+from fraudcore.contract.rows import Report, Rows
+from fraudcore.contract.times import spell_time
+from fraudcore.errors import SetupError
+from fraudcore.files.file import DataFile
+from fraudcore.files.labels import LabelRow, beside, read_labels
+
+log = logging.getLogger(__name__)
+
+
+class Labelling:
+    """A row that has no label is taken for genuine. `has_had_time` says where that is safe."""
+
+    def __init__(self, table: DataFile) -> None:
+        self._table = table
+        self._matched = 0
+        self._by_id: dict[str, list[LabelRow]] = defaultdict(list)
+        for label in read_labels(beside(table)):
+            self._by_id[label.transaction_id].append(label)
+
+    def add_to(self, rows: Rows) -> Rows:
+        assert rows.ids is not None
+        frauds = np.zeros(len(rows), bool)
+        reports = np.full(len(rows), None)
+        for row, id_ in enumerate(rows.ids.tolist()):
+            if labels := self._by_id.get(id_):
+                self._matched += 1
+                # A label that was dated before its own transaction would give that one away.
+                earliest = float(rows.times[row])
+                reports[row] = [
+                    Report(max(label.known_at, earliest), label.fraud) for label in in_force(labels)
+                ]
+                frauds[row] = reports[row][-1].is_fraud
+        return replace(rows, labels=frauds, reports=reports)
+
+    def check_matches(self) -> None:
+        """Call it after the last rows."""
+        table = self._table
+        if not self._matched:
+            raise SetupError(f"No transaction_id of {table.labels} is an id of {table}: see --id.")
+        if others := len(self._by_id) - self._matched:
+            log.info("%s of the ids in %s are not in the table.", f"{others:,}", table.labels)
+
+
+def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_times: bool) -> Flags:
+    """Marks the rows that are old enough for a fraud among them to have had its label."""
+    if table.labels is None:
+        return np.ones(len(rows), bool)
+    if not has_times:
+        log.warning("With no times, every row that has no label is taken for genuine, however new.")
+        return np.ones(len(rows), bool)
+    if delay_s is None:
+        raise SetupError(
+            "With --labels, a recent row may be a fraud whose label has yet to come: say how long "
+            "a label takes, as with --label-delay 30d."
+        )
+    complete_until = _complete_until(table, rows)
+    is_old_enough: Flags = rows.times + delay_s <= complete_until
+    cause = f"The labels end at {spell_time(complete_until)}, and one takes {spell_span(delay_s)}"
+    if not is_old_enough.any():
+        raise SetupError(f"{cause}, so every row is too recent to have one.")
+    if recent := np.count_nonzero(~is_old_enough):
+        log.info("%s, so the last %s rows are left out.", cause, f"{recent:,}")
+    return is_old_enough
+
+
+def _complete_until(table: DataFile, rows: Rows) -> float:
+    """Verdicts come within hours, so they do not show how far chargebacks have been taken in."""
+    labels = read_labels(beside(table))
+    others = [label for label in labels if not label.is_review]
+    if not others:
+        log.warning(
+            "%s has only verdicts, so every fraud that raised no alert is taken for genuine. "
+            "Import the chargebacks too.",
+            table.labels,
+        )
+    last_row = float(rows.times.max())
+    known_ats = [label.known_at for label in others or labels if not math.isnan(label.known_at)]
+    # A date in the future must not make recent rows look old.
+    return min(max(known_ats, default=last_row), max(time.time(), last_row))

@@ -1,0 +1,131 @@
+"""Reads a table of labels: a chargeback file, or what `export` has written."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fraudcore.contract.durations import DAY_S
+from fraudcore.contract.keys import fault_of_key, read_key
+from fraudcore.contract.messages import FROM_REVIEW
+from fraudcore.contract.schema import Schema
+from fraudcore.contract.times import EARLIEST_DATE_S
+from fraudcore.contract.values import as_text, read_label
+from fraudcore.files.cells import Cells
+from fraudcore.files.file import DataFile
+from fraudcore.files.formats.opening import each_part
+from fraudcore.files.part import Part
+from fraudcore.files.places import Use, find_places
+from fraudcore.files.times import TimeReader
+
+ID = "transaction_id"
+FRAUD = "fraud"
+KNOWN_AT = "known_at"
+_OTHERS = ("source", "merchant", "card", "note")
+
+
+@dataclass(frozen=True)
+class LabelRow:
+    place: str
+    """It names the file and the line."""
+    transaction_id: str
+    fraud: bool
+    known_at: float
+    """It is NaN if the table does not say."""
+    amount: float
+    source: str
+    merchant: str
+    card: str
+    note: str
+
+    @property
+    def is_review(self) -> bool:
+        return self.source == FROM_REVIEW
+
+
+def beside(table: DataFile) -> DataFile:
+    """Describes a table's --labels file, which is taken to be written in the same way."""
+    assert table.labels
+    style = replace(table.time_style, format=None, unit=None)
+    return DataFile(
+        [table.labels], encoding=table.encoding, fraud_value=table.fraud_value, time_style=style
+    )
+
+
+def read_labels(file: DataFile, *, are_all_frauds: bool = False) -> list[LabelRow]:
+    """The file's id, label and time stand for its columns transaction_id, fraud and known_at."""
+    labels = list(_read(replace(file, omits_nulls=True), are_all_frauds))
+    known_ats = np.array([label.known_at for label in labels])
+    # A label that has only a day may have been known at its very end, and must not count before.
+    if ((known_ats % DAY_S == 0) & (known_ats >= EARLIEST_DATE_S)).all():
+        return [replace(label, known_at=label.known_at + DAY_S - 1) for label in labels]
+    return labels
+
+
+def _read(file: DataFile, are_all_frauds: bool) -> Iterator[LabelRow]:
+    landmarks = [file.id or ID, file.label or FRAUD, file.time or KNOWN_AT]
+    for cells in each_part(file, landmarks):
+        schema = _schema_of(cells, file, are_all_frauds)
+        others = [name for name in _OTHERS if cells.has(name)]
+        places = find_places(cells, file, schema, others, Use.IN_TIME, earlier=None)
+        assert places.id is not None
+        part = Part(file, cells, places, landmarks, currencies={})
+        time_reader = TimeReader(replace(file, paths=[cells.path]), schema, Use.IN_TIME, landmarks)
+        for _ in part.chunks():
+            known_ats = np.full(part.size, math.nan)
+            if places.time:
+                known_ats, _ = time_reader.read(part, places.time, np.arange(part.size))
+            frauds = [True] * part.size
+            if places.label is not None:
+                frauds = _frauds(part, places.label, file.fraud_value)
+            texts = dict(zip(others, places.carried, strict=True))
+            yield from map(
+                LabelRow,
+                map(part.name_row, range(part.size)),
+                _ids(part, places.id),
+                frauds,
+                known_ats.tolist(),
+                part.amounts(places.amount).tolist(),
+                [text.casefold() for text in _texts(part, texts.get("source"))],
+                _keys(part, texts.get("merchant")),
+                _keys(part, texts.get("card")),
+                _texts(part, texts.get("note")),
+            )
+
+
+def _schema_of(cells: Cells, file: DataFile, are_all_frauds: bool) -> Schema:
+    cells.find(file.id or ID)
+    if not are_all_frauds:
+        cells.find(file.label or FRAUD, ", which says whether each is a fraud")
+    time = file.time or (KNOWN_AT if cells.has(KNOWN_AT) else None)
+    return Schema(features=(), time=time, amount="amount", label=FRAUD, id=ID)
+
+
+def _ids(part: Part, place: int) -> list[str]:
+    ids = part.ids(place)
+    for row, id_ in enumerate(ids):
+        if read_key(id_) is None:
+            part.refuse(row, place, fault_of_key(id_).complaint)
+    return ids
+
+
+def _frauds(part: Part, place: int, fraud_value: str | None) -> list[bool]:
+    frauds = []
+    for row, value in enumerate(part.values(place)):
+        is_fraud = read_label(value, fraud_value) if as_text(value) else None
+        if is_fraud is None:
+            part.refuse(row, place, "says neither fraud nor genuine, as 1 and 0 or yes and no do")
+        frauds.append(is_fraud)
+    return frauds
+
+
+def _texts(part: Part, place: int | None) -> list[str]:
+    if place is None:
+        return [""] * part.size
+    return [as_text(value) or "" for value in part.values(place)]
+
+
+def _keys(part: Part, place: int | None) -> list[str]:
+    """One that cannot be a key, as when a spreadsheet has rounded it, counts as absent."""
+    return [read_key(text) or "" for text in _texts(part, place)]

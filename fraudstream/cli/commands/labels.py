@@ -1,0 +1,89 @@
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from fraudcore.contract.times import TimeStyle
+from fraudcore.errors import SetupError
+from fraudcore.files.file import DataFile
+from fraudcore.kafka.settings import Kafka
+from fraudcore.kafka.waiting import wait_for_cluster
+from fraudstream.cli.data_options import (
+    DateOrderOption,
+    DecimalOption,
+    EncodingOption,
+    FraudValueOption,
+    TimeFormatOption,
+)
+from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
+from fraudstream.cli.options import with_kafka_and_secret
+from fraudstream.cli.terminal import plain
+
+log = logging.getLogger(__name__)
+
+app = Typer(help="Send labels to Kafka.")
+
+
+@app.command("import")
+@with_kafka_and_secret
+def import_(
+    file: Annotated[Path, Argument(help="A table of transaction_id, fraud and known_at.")],
+    kafka: Kafka,
+    model: Annotated[
+        str | None, Option(help="The workers' bundle, which says how to read their records.")
+    ] = None,
+    id_: Annotated[str | None, Option("--id", help="Another column for transaction_id.")] = None,
+    label: Annotated[str | None, Option(help="Another column for fraud.")] = None,
+    known_at: Annotated[str | None, Option(help="Another column for known_at.")] = None,
+    all_fraud: Annotated[
+        bool, Option("--all-fraud", help="The file has no column fraud, and lists only frauds.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be sent.")] = False,
+    force: Annotated[bool, Option("--force", help="Send them even if none matches.")] = False,
+    fraud_value: FraudValueOption = None,
+    time_format: TimeFormatOption = None,
+    date_order: DateOrderOption = None,
+    encoding: EncodingOption = "utf-8",
+    decimal: DecimalOption = None,
+    feed_file: FeedOption = None,
+    registry_url: RegistryOption = None,
+) -> None:
+    """Send a chargeback file as labels, and list the rows that match no transaction."""
+    from fraudcore.contract.sensitive import mask_card_numbers
+    from fraudcore.files.labels import read_labels
+    from fraudstream.learning import importing
+    from models.bundle import load
+
+    table = DataFile(
+        [file],
+        id=id_,
+        label=label,
+        time=known_at,
+        fraud_value=fraud_value,
+        encoding=encoding,
+        decimal=decimal,
+        time_style=TimeStyle(format=time_format, order=date_order),
+    )
+    rows = read_labels(table, are_all_frauds=all_fraud)
+    schema = load(model).schema if model else None
+    kafka, feed = open_feed(kafka, feed_file, registry_url)
+    cluster = wait_for_cluster(kafka)
+    cluster.require_feed_topic()
+    prepared = importing.prepare(cluster, rows, schema, feed)
+    for row in prepared.unmatched:
+        print(plain(f"{row.place}: no match for {mask_card_numbers(row.transaction_id)}"))
+    if rows and not (prepared.has_any_match or force):
+        raise SetupError(
+            "No id is that of an alert or a transaction on Kafka, so nothing was sent. Check --id "
+            "and --model. If the transactions are only too old to be there, pass --force."
+        )
+    if not dry_run:
+        importing.send(cluster, prepared.new)
+    log.info(
+        "%s %s labels, of which %s match nothing on Kafka. %s rows were there already.",
+        "Would send" if dry_run else "Sent",
+        f"{len(prepared.new):,}",
+        f"{len(prepared.unmatched):,}",
+        f"{prepared.repeated:,}",
+    )

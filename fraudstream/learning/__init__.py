@@ -1,0 +1,1 @@
+"""Takes chargebacks onto Kafka, and transactions and labels off it, for the next model."""

@@ -1,0 +1,195 @@
+"""From alerts, through verdicts and chargebacks, to the next model."""
+
+import json
+import shlex
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from models.bundle import load
+from tests.support.browser import press_when_ready, shows, sit_down, start_dashboard
+from tests.support.cards import DELAY, CardData, scores_of, send
+from tests.support.processes import run, wait_for
+from tests.support.records import fraud, transaction
+
+
+def write_chargebacks(path, rows):
+    frauds = rows[rows.fraud == 1]
+    known_ats = pd.to_datetime(frauds.time) + DELAY
+    table = pd.DataFrame({"transaction_id": frauds.ref, "fraud": 1, "known_at": known_ats})
+    table.to_csv(path, index=False)
+    return path
+
+
+def lines_of(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def review_alerts(page, ids, key):
+    """Finds each in the list, opens its case, and gives a verdict on it alone."""
+    for id_ in ids:
+        page.click("#show-overview")
+        page.fill("#search", id_)
+        page.get_by_text(id_, exact=True).first.click()
+        page.get_by_text("Open its case").click()
+        page.locator("article").get_by_text(id_, exact=True).click()
+        press_when_ready(page, key)
+        expect(page.locator("#saved")).to_contain_text(f"Saved: {id_} as")
+
+
+def test_the_whole_loop_from_alerts_to_a_swap(page, site, cards, tmp_path):
+    live = CardData.make(tmp_path, cards.days(0, 30), "--name", "old").model
+    worker = site.worker("--model", live)
+    dashboard = start_dashboard(site, "--review", "--analyst", "first")
+
+    def feed(rows):
+        send(site, rows, labels=False)
+        site.wait_until_committed()
+
+    def take_chargebacks(rows):
+        site.run("labels", "import", write_chargebacks(tmp_path / "cb.csv", rows), "--model", live)
+
+    def export(name, *options):
+        printed = site.run("export", "--model", live, "--out", tmp_path / name, *options).stdout
+        files = [tmp_path / name / f"{table}.jsonl" for table in ("transactions", "labels")]
+        return *files, shlex.split(printed)[1:]
+
+    early, middle, late = cards.days(30, 60), cards.days(60, 80), cards.days(80, 100)
+    feed(early)
+    sit_down(page, dashboard, "first")
+    alerted = early[early.ref.isin([alert["transaction_id"] for alert in site.values("alerts")])]
+    by_verdict = alerted.query("fraud == 1").ref[-4:]
+    review_alerts(page, by_verdict, "x")
+    review_alerts(page, alerted.query("fraud == 0").ref[-2:], "v")
+    take_chargebacks(early[~early.ref.isin(by_verdict)])
+    feed(middle)
+
+    # Verdicts and chargebacks have reached the workers just as the export has them.
+    transactions, labels, _ = export("first")
+    offline = scores_of(transactions, live, "--labels", labels).score
+    streamed = pd.DataFrame(site.values("scores")).set_index("transaction_id").score
+    assert (streamed[middle.ref] - offline[middle.ref]).abs().max() < 1e-12
+    without_verdicts = scores_of(transactions, live, "--labels", tmp_path / "cb.csv").score
+    assert (without_verdicts[middle.ref] != offline[middle.ref]).any()
+
+    take_chargebacks(middle)
+    transactions, labels, train = export("second")
+    frauds = {one["transaction_id"] for one in lines_of(labels) if one["fraud"]}
+    assert frauds == set(cards.days(30, 80).query("fraud == 1").ref)
+    run(*train, "--model", "boosting", "--name", "new")
+    new = tmp_path / "second/model"
+
+    assert worker.stop() == 0
+    worker = site.worker("--model", live, "--shadow", new)
+    feed(late)
+    take_chargebacks(late)
+    transactions, labels, _ = export("third")
+    models = ["--model", live, "--model", new, "--test-from", late.time.min()]
+    judged = json.loads(run("evaluate", transactions, "--labels", labels, *models, "--json").stdout)
+    old_figures, new_figures = judged["models"]
+    assert new_figures["auprc"] > old_figures["auprc"]
+
+    page.click("#show-overview")
+    late_frauds = set(late.query("fraud == 1").ref)
+    caught = [
+        len(late_frauds & {alert["transaction_id"] for alert in site.values(topic)})
+        for topic in ("alerts", "shadow-alerts")
+    ]
+    row = page.locator(".comparison tr", has_text="Frauds caught").locator("td")
+    expect(row).to_have_text(list(map(str, caught)))
+
+    live.rename(tmp_path / "retired")
+    new.rename(live)
+    worker.until("Switched to model new")
+    shows(page, model="new")
+    again = late.query("fraud == 1").assign(ref=lambda rows: rows.ref + "-again")
+    feed(again)
+    assert load(str(live)).hash in {alert["model"]["hash"] for alert in site.values("alerts")}
+
+
+def test_an_import_fills_labels_in_lists_the_unmatched_and_can_be_repeated(site, cards, tmp_path):
+    site.worker("--model", cards.model)
+    rows = cards.days(0, 20)
+    send(site, rows, labels=False)
+    site.wait_until_committed()
+    alerted = site.values("alerts")[0]
+    quiet = rows[~rows.ref.isin([one["transaction_id"] for one in site.values("alerts")])].iloc[0]
+    site.delete("transactions")
+    site.create("transactions", partitions=12)
+    send(site, rows[rows.ref == quiet.ref], labels=False)
+    file = tmp_path / "chargebacks.csv"
+    lines = ["Reference;Reported;Merchant;Amount", f"{alerted['transaction_id']};25/03/2025;;"]
+    lines += [f" {quiet.ref} ;26/03/2025;;", "gone;27/03/2025;Café;1.234,50"]
+    file.write_text("\r\n".join(lines), encoding="utf-8-sig")
+    command = ["labels", "import", file, "--id", "reference", "--known-at", "reported"]
+    assert "no column fraud" in site.refusal(*command)
+    assert "--model" in site.refusal(*command, "--all-fraud")
+    command += ["--all-fraud", "--model", cards.model]
+    assert "Would send 3" in site.run(*command, "--dry-run").stderr
+    assert site.run(*command).stdout == f"{file}, line 4: no match for gone\n"
+    assert "Sent 0 labels" in site.run(*command).stderr
+
+    labels = sorted(site.values("labels"), key=lambda label: label["known_at"])
+    assert [(label["merchant"], label["amount"]) for label in labels] == [
+        (alerted["merchant"], alerted["amount"]),
+        (quiet.merchant, quiet.amount),
+        ("Café", 1234.5),
+    ]
+    assert labels[0]["known_at"] == "2025-03-25T23:59:59+00:00"
+    assert site.setting("labels", "retention.ms") == str(400 * 86_400_000)
+
+
+def test_a_file_that_matches_nothing_is_sent_only_by_force(site, tmp_path):
+    site.create("labels", config={"retention.ms": "86400000"})
+    (tmp_path / "wrong.csv").write_text("transaction_id,fraud\nx,yes\n")
+    assert "nothing was sent" in site.refusal("labels", "import", tmp_path / "wrong.csv")
+    assert site.values("labels") == []
+    site.run("labels", "import", tmp_path / "wrong.csv", "--force")
+    assert [label["source"] for label in site.values("labels")] == ["chargeback"]
+    wait_for(lambda: site.setting("labels", "retention.ms") == str(400 * 86_400_000))
+
+
+def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp_path):
+    site.create("transactions")
+    records = [transaction(id="made up", Time=20, synthetic=True), transaction(id="early", Time=9)]
+    records += [fraud(id="kept", Time=10, country="FR")] * 2
+    records += [transaction(id="no country", Time=29), transaction(id="late", Time=30), b"junk"]
+    site.produce(records)
+    options = ["--out", tmp_path, "--from", 10, "--until", 30, "--carry", "country"]
+    said = site.run("export", *options).stderr
+    rows = lines_of(tmp_path / "transactions.jsonl")
+    assert [(row["id"], row["country"]) for row in rows] == [("kept", "FR"), ("no country", None)]
+    assert rows[0] == json.loads(records[2])
+    assert "Left out 1 records" in said
+    assert (tmp_path / "transactions.jsonl").stat().st_mode & 0o077 == 0
+    assert "choose another --out" in site.refusal("export", *options)
+    assert "no transaction" in site.refusal("export", "--out", tmp_path / "none", "--from", 99)
+    assert list((tmp_path / "none").iterdir()) == []
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+def test_a_replays_export_scores_as_its_file_does_and_trains(
+    site, scored, cards, tmp_path, has_history
+):
+    path, model = (cards.path, cards.model) if has_history else (scored.path, "forest")
+    if has_history:
+        site.run("replay", path, "--model", model, "--rate", "max", "--run-id", "earlier")
+    site.run("replay", path, "--model", model, "--rate", "max", "--run-id", "r")
+    train = shlex.split(site.run("export", "--model", model, "--out", tmp_path).stdout)[1:]
+    exported = scores_of(
+        tmp_path / "transactions.jsonl", model, "--labels", tmp_path / "labels.jsonl"
+    )
+    scores = cards.scores.score if has_history else pd.Series(scored.scores)
+    assert exported.score.to_dict() == pytest.approx(
+        scores.rename(lambda id_: f"r-{id_}").to_dict()
+    )
+    run(
+        *train,
+        "--model",
+        "logistic",
+        "--threshold",
+        0.5,
+        "--label-delay",
+        "2d" if has_history else "0",
+    )

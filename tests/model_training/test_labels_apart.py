@@ -1,0 +1,101 @@
+"""--labels: each label counts from when it was known, and recent rows are not taken for genuine."""
+
+import json
+
+import pandas as pd
+import pytest
+
+from fraudcore.errors import SetupError
+from fraudcore.files.file import DataFile
+from fraudcore.files.labels import read_labels
+from model_training.reading import read_and_split
+from model_training.splitting import Split
+from tests.support.cards import DELAY, scores_of
+from tests.support.processes import refusal, run
+
+ROLES = {"id": "ref", "time": "time", "amount": "amount", "label_delay_s": DELAY.total_seconds()}
+
+
+@pytest.fixture
+def unlabelled(cards, tmp_path):
+    cards.table.drop(columns="fraud").to_csv(tmp_path / "rows.csv", index=False)
+    return tmp_path / "rows.csv"
+
+
+def chargebacks(rows):
+    frauds = rows[rows.fraud == 1]
+    known_ats = pd.to_datetime(frauds.time) + DELAY
+    return pd.DataFrame({"transaction_id": frauds.ref, "fraud": True, "known_at": known_ats})
+
+
+def saved(labels, folder):
+    labels.to_csv(folder / "labels.csv", index=False)
+    return folder / "labels.csv"
+
+
+def test_labels_apart_give_the_scores_of_a_label_column(cards, unlabelled, tmp_path):
+    for labels in (chargebacks(cards.table), chargebacks(cards.table).drop(columns="known_at")):
+        scores = scores_of(unlabelled, cards.model, "--labels", saved(labels, tmp_path))
+        assert scores.score.equals(cards.scores.score)
+
+
+def test_a_label_counts_only_while_it_stands(cards, unlabelled, tmp_path):
+    rows = cards.table[cards.table.merchant == cards.table.merchant.mode()[0]]
+    rows = rows[pd.to_datetime(rows.time).diff() > pd.Timedelta(minutes=5)].iloc[:8]
+    ref, times = rows.ref.iloc[0], rows.time.tolist()
+    labels = [
+        (ref, "fraud", "2001-01-01 10:00:00", "review"),  # It cannot count before its transaction.
+        (ref, "genuine", times[2], "review"),
+        (ref, "fraud", times[4], "chargeback"),
+        (ref, "genuine", times[5], "review"),
+    ]
+    table = pd.DataFrame(labels, columns=["transaction_id", "fraud", "known_at", "source"])
+    options = ["--labels", saved(table, tmp_path), "--show-features"]
+    counts = scores_of(unlabelled, cards.model, *options).merchant_frauds_30d
+    assert counts[rows.ref].tolist() == [0, 1, 1, 0, 0, 1, 1, 1]
+
+
+def test_recent_rows_are_left_out_and_training_knows_no_later_label(cards, unlabelled, tmp_path):
+    labels = chargebacks(cards.days(0, 70)).assign(source="chargeback")
+    end = labels.known_at.max()
+    late = labels.transaction_id.iloc[0]
+    labels.loc[labels.transaction_id == late, "known_at"] = end
+    labels.loc[-1] = ["t-0", False, end + 10 * DELAY, "review"]
+    data = DataFile([unlabelled], labels=saved(labels, tmp_path), card="card", **ROLES)
+    table = read_and_split(data, Split())
+    assert 0 <= (end - DELAY).timestamp() - table.test.times.max() < 3600
+    frauds = set(cards.table.query("fraud == 1").ref)
+    training, test = table.training, table.test
+    assert set(training.ids[training.frauds]) == (frauds & set(training.ids)) - {late}
+    assert set(test.ids[test.frauds]) == frauds & set(test.ids)
+
+
+def test_evaluate_leaves_recent_rows_out_and_train_asks_for_the_delay(cards, unlabelled, tmp_path):
+    labels = chargebacks(cards.days(0, 92))
+    options = [unlabelled, "--labels", saved(labels, tmp_path)]
+    judged = json.loads(run("evaluate", *options, "--model", cards.model, "--json").stdout)
+    until = (labels.known_at.max() - DELAY + pd.Timedelta(seconds=1)).isoformat()
+    in_a_column = run(
+        "evaluate", cards.path, "--model", cards.model, "--json", "--test-until", until
+    )
+    assert judged == json.loads(in_a_column.stdout)
+    train = ["train", *options, "--time", "time", "--out", tmp_path / "model"]
+    assert "see --id" in refusal(*train)
+    assert "--label-delay" in refusal(*train, "--id", "ref")
+
+
+@pytest.mark.parametrize(
+    ("rows", "complaint"),
+    [
+        ("a,maybe,2025-01-01", "line 2, column fraud"),
+        ("a,,2025-01-01", "line 2, column fraud"),
+        ("a,1,2025-01-01\nb,1,", "line 3, column known_at"),
+        ("a,1,01/02/2025", "--date-order"),
+        ("1.23457E+15,1,2025-01-01", "has been rounded"),
+        (",1,2025-01-01", "is no id"),
+    ],
+)
+def test_a_doubtful_label_is_refused_by_its_place(rows, complaint, tmp_path):
+    (tmp_path / "labels.csv").write_text(f"transaction_id,fraud,known_at\n{rows}\n")
+    with pytest.raises(SetupError, match=complaint):
+        read_labels(DataFile([tmp_path / "labels.csv"]))
