@@ -131,9 +131,10 @@ def measure(cluster: Cluster) -> dict[str, str]:
             finally:
                 process.terminate()
         size = sum(file.stat().st_size for file in Path(folder).iterdir())
+    first_half = resident[: len(resident) // 2]
     return figures | {
-        "Memory, halfway through": f"{resident[len(resident) // 2] / 1e6:.0f} MB",
-        "Memory, at most": f"{max(resident) / 1e6:.0f} MB",
+        "Peak memory in the build's first half": f"{max(first_half) / 1e6:.0f} MB",
+        "Peak memory in all": f"{max(resident) / 1e6:.0f} MB",
         "The index on disk": f"{size / 1e6:,.0f} MB",
     }
 

@@ -7,6 +7,7 @@ import sys
 import tomllib
 
 import joblib
+import pandas as pd
 import pytest
 import yaml
 from jsonschema import Draft7Validator
@@ -14,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 
 from fraudcore.contract.schema import Schema
 from fraudstream.cli.app import build
-from tests.support.cards import CardData
+from tests.support.cards import QUICKLY, CardData
 from tests.support.files import FEATURES
 from tests.support.processes import ROOT, Running, run
 from tests.support.records import decode
@@ -65,7 +66,8 @@ def follow(page, site, folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["evaluating", "guarantee", "importing", "models", "operations", "own-data"]
+    "name",
+    ["dashboard", "evaluating", "guarantee", "importing", "models", "operations", "own-data"],
 )
 def test_a_pages_commands_work_in_their_order(name, site, folder):
     assert commands(f"docs/{name}.md")
@@ -94,6 +96,19 @@ def test_the_history_pages_commands_and_its_example_file_work(site, cards, tmp_p
     (tmp_path / "history.toml").write_text(text)
     own = CardData.make(tmp_path, cards.days(0, 30), "--history", tmp_path / "history.toml")
     assert "times_usual, frauds_in_category" in run("model", "show", own.model).stdout
+
+
+def test_the_learning_pages_commands_work_on_a_live_feed(site, cards, tmp_path):
+    write_payments(cards, tmp_path)
+    run(*commands("docs/history.md")[0], "--train-until", "2025-02-01", *QUICKLY, cwd=tmp_path)
+    rows = pd.read_csv(tmp_path / "payments.csv", dtype={"cc_num": str})
+    site.create("transactions")
+    site.produce(rows.drop(columns="is_fraud").to_json(orient="records", lines=True).splitlines())
+    frauds = rows[rows.is_fraud == 1]
+    known_ats = pd.to_datetime(frauds.booked) + pd.Timedelta(days=5)
+    labels = pd.DataFrame({"transaction_id": frauds.ref, "fraud": 1, "known_at": known_ats})
+    labels.to_csv(tmp_path / "chargebacks.csv", index=False)
+    follow("docs/learning.md", site, tmp_path)
 
 
 def test_the_example_feed_file_reads_the_record_that_it_describes():
@@ -125,7 +140,9 @@ def test_every_command_parses_and_every_link_leads_somewhere(page):
         assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.+)", path.read_text(), re.M)
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
+            assert anchor in [
+                heading.lower().replace(" ", "-").replace("`", "") for heading in headings
+            ]
 
 
 def test_the_example_messages_fit_their_schemas():

@@ -31,7 +31,8 @@ def review_alerts(page, ids, key):
     for id_ in ids:
         page.click("#show-overview")
         page.fill("#search", id_)
-        page.get_by_text(id_, exact=True).first.click()
+        expect(page.locator("#rows .id")).to_have_text([id_])
+        page.click("#rows .id")
         page.get_by_text("Open its case").click()
         page.locator("article").get_by_text(id_, exact=True).click()
         press_when_ready(page, key)
@@ -55,7 +56,7 @@ def test_the_whole_loop_from_alerts_to_a_swap(page, site, cards, tmp_path):
         files = [tmp_path / name / f"{table}.jsonl" for table in ("transactions", "labels")]
         return *files, shlex.split(printed)[1:]
 
-    early, middle, late = cards.days(30, 60), cards.days(60, 80), cards.days(80, 100)
+    early, middle, late = cards.days(30, 60), cards.days(60, 80), cards.days(80, 94)
     feed(early)
     sit_down(page, dashboard, "first")
     alerted = early[early.ref.isin([alert["transaction_id"] for alert in site.values("alerts")])]
@@ -103,8 +104,7 @@ def test_the_whole_loop_from_alerts_to_a_swap(page, site, cards, tmp_path):
     new.rename(live)
     worker.until("Switched to model new")
     shows(page, model="new")
-    again = late.query("fraud == 1").assign(ref=lambda rows: rows.ref + "-again")
-    feed(again)
+    feed(cards.days(94, 100))
     assert load(str(live)).hash in {alert["model"]["hash"] for alert in site.values("alerts")}
 
 

@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 _TABLES = Path(__file__).with_name("tables.sql").read_text(encoding="utf-8")
 _LAYOUT = hashlib.sha256(_TABLES.encode()).hexdigest()
 _BUSY_TIMEOUT_S = 30
-_CACHE_KB = 32_000
+_CACHE_KB = 16_000
+_LOG_PAGES = 20_000
 
 
 @contextmanager
@@ -51,6 +52,7 @@ def connect(path: Path) -> Connection:
     database = sqlite3.connect(path, _BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
     database.row_factory = sqlite3.Row
     database.execute("PRAGMA synchronous = NORMAL")
+    database.execute(f"PRAGMA wal_autocheckpoint = {_LOG_PAGES}")
     database.execute("PRAGMA temp_store = MEMORY")
     database.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
     return database

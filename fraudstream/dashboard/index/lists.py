@@ -12,7 +12,7 @@ from fraudcore.contract.labels import in_force
 from fraudstream.dashboard.index.database import one_value
 from fraudstream.dashboard.index.outcomes import OUTCOME_OF_A_FRAUD, OUTCOME_OF_AN_ALERT, Limits
 from fraudstream.dashboard.index.standing import IndexedLabel, closing_label, labels_of
-from fraudstream.dashboard.index.words import as_query
+from fraudstream.dashboard.index.words import as_queries
 
 _LAST_NUMBER = 2**63 - 1
 _MOST_NEWER = 100
@@ -31,9 +31,7 @@ class Search(BaseModel):
 
 
 def search_list(database: Connection, search: Search, limits: Limits) -> dict[str, Any]:
-    """Whole words are looked for first. If nothing has them, the last may be a word's start."""
-    words = as_query(search.search)
-    for query in (words, f"{words}*") if words else ("",):
+    for query in as_queries(search.search):
         finder = _Finder(database, search, query, limits)
         numbers = finder.numbers("<=", limit=search.rows + 1)
         newer = finder.numbers(">", limit=_MOST_NEWER) if search.top < _LAST_NUMBER else []

@@ -1,14 +1,16 @@
-"""The text that a message is found by, and the query that a person's search stands for."""
+"""The text that a message is found by, and the queries that a person's search stands for."""
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from fraudcore.contract.messages import Alert, Label, Token
 
-# SQLite would split a number at its point, so this letter takes the point's place.
-_POINT = "·"
+# SQLite splits words at any punctuation but this, so it stands in for a number's point.
+_JOINT = "·"
 _FRACTION = re.compile(r"(?<=\d)\.(\d*?)0*(?!\d)")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_INNER_PUNCTUATION = re.compile(r"(?<=[^\W_])(?:[^\w\s]|_)+(?=[^\W_])")
 
 _Value = float | str | Token | None
 
@@ -25,10 +27,19 @@ def words_of_label(label: Label) -> str:
     return _as_words([label.transaction_id, label.amount, label.card, label.merchant, label.note])
 
 
-def as_query(search: str) -> str:
-    """Every term has to be there. Each is quoted, so that none is read as an operator."""
-    terms = _plain_numbers(search).replace('"', " ").replace("\0", " ").split()
-    return " ".join(f'"{term}"' for term in terms)
+def as_queries(search: str) -> list[str]:
+    """They go from strict to loose: whole names, then their parts, then the start of a word."""
+    text = _plain_numbers(search).replace('"', " ").replace("\0", " ")
+    if not text.strip():
+        return [""]
+    return list(
+        dict.fromkeys([_every_term(_joined(text)), _every_term(text), _every_term(text) + "*"])
+    )
+
+
+def _every_term(text: str) -> str:
+    """Each is quoted, so that none is read as an operator."""
+    return " ".join(f'"{term}"' for term in text.split())
 
 
 def _as_words(values: Iterable[_Value]) -> str:
@@ -38,10 +49,26 @@ def _as_words(values: Iterable[_Value]) -> str:
             texts += [value.token, value.display or ""]
         elif isinstance(value, float):
             # It is found both as the message has it and as the page rounds it.
-            texts += [repr(value), f"{value:.2f}"]
+            texts += {_of_a_number(value), _of_a_number(round(value, 2))}
         elif value is not None:
-            texts.append(str(value))
-    return _plain_numbers(" ".join(texts))
+            texts.append(_of_a_text(str(value)))
+    return " ".join(texts)
+
+
+def _of_a_number(number: float) -> str:
+    return repr(number).removesuffix(".0").replace(".", _JOINT)
+
+
+@lru_cache(maxsize=1000)
+def _of_a_text(text: str) -> str:
+    """A name such as shop-7 is also kept as one word, which is far quicker to find than two."""
+    plain = _plain_numbers(text)
+    joined = _joined(plain)
+    return plain if joined == plain else f"{plain} {joined}"
+
+
+def _joined(text: str) -> str:
+    return _INNER_PUNCTUATION.sub(_JOINT, text)
 
 
 def _plain_numbers(text: str) -> str:
@@ -50,4 +77,4 @@ def _plain_numbers(text: str) -> str:
 
 
 def _without_zeros(fraction: re.Match[str]) -> str:
-    return _POINT + fraction[1] if fraction[1] else " "
+    return _JOINT + fraction[1] if fraction[1] else ""
