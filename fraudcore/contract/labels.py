@@ -1,5 +1,6 @@
 """Which of a transaction's labels count. History, training and the dashboard all go by this."""
 
+import math
 from collections.abc import Iterable
 from typing import Protocol, TypeVar
 
@@ -26,11 +27,15 @@ def in_force(labels: Iterable[_Label]) -> list[_Label]:
     A person's verdict counts only until any other label, such as a chargeback, is known.
     """
     counted: list[_Label] = []
-    for label in sorted(labels, key=lambda label: label.known_at):
+    for label in sorted(labels, key=_undated_last):
         is_overridden = label.is_review and counted and not counted[-1].is_review
         if not is_overridden:
             counted.append(label)
     return counted
+
+
+def _undated_last(label: Dated) -> float:
+    return math.inf if math.isnan(label.known_at) else label.known_at
 
 
 def label_for(alert: Alert, *, fraud: bool) -> Label:

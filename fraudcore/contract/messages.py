@@ -1,7 +1,7 @@
 """The messages on the topics: one JSON object a record. docs/messages.md is their manual."""
 
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 SCHEMA_VERSION = 1
 ID_FIELD = "id"
@@ -108,6 +108,8 @@ class Reason:
 @dataclass(frozen=True, kw_only=True)
 class Alert:
     """A worker writes every field. A reader can do without those that have a default."""
+
+    __pydantic_config__: ClassVar[dict[str, bool]] = {"allow_inf_nan": False}
 
     schema_version: int = SCHEMA_VERSION
     transaction_id: str

@@ -48,9 +48,10 @@ def read_alert(record: Record) -> ReceivedAlert | None:
     """Returns None for anything that is not an alert."""
     try:
         fields = orjson.loads(record.value() or b"")
-        # This refuses what is nested too deeply to be passed on inside a page's state.
-        orjson.dumps([[fields]])
-        return ReceivedAlert(record, _ALERT.validate_python(fields), fields)
+        alert = _ALERT.validate_python(fields)
+        # This refuses what could not be passed on: deep nesting, or an integer past 64 bits.
+        orjson.dumps([[fields], alert.source])
+        return ReceivedAlert(record, alert, fields)
     except (orjson.JSONDecodeError, orjson.JSONEncodeError, ValidationError):
         return None
 

@@ -62,10 +62,13 @@ class Rows:
         """Yields each with its row's place. One with no date is known `delay_s` after its row."""
         for place in np.flatnonzero(self.is_reported).tolist():
             by_default = Report(float(self.times[place]) + delay_s, is_fraud=True)
-            for report in [by_default] if self.reports is None else self.reports[place]:
-                if math.isnan(report.known_at):
-                    report = by_default._replace(is_fraud=report.is_fraud)
-                yield place, report
+            latest = -math.inf
+            for known_at, is_fraud in [by_default] if self.reports is None else self.reports[place]:
+                if math.isnan(known_at):
+                    # It stands last, so it cannot be known before a label that it replaces.
+                    known_at = max(by_default.known_at, latest)
+                latest = known_at
+                yield place, Report(known_at, is_fraud)
 
     def as_known_at(self, moment: float) -> Self:
         """Returns the rows with the labels that stood then. An undated label always has."""

@@ -12,7 +12,7 @@ from fraudcore.contract.arrays import Flags
 from fraudcore.contract.durations import spell_span
 from fraudcore.contract.labels import in_force
 from fraudcore.contract.rows import Report, Rows
-from fraudcore.contract.times import spell_time
+from fraudcore.contract.times import EARLIEST_DATE_S, spell_time
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.labels import LabelRow, beside, read_labels
@@ -88,5 +88,10 @@ def _complete_until(table: DataFile, rows: Rows) -> float:
         )
     last_row = float(rows.times.max())
     known_ats = [label.known_at for label in others or labels if not math.isnan(label.known_at)]
+    if last_row < EARLIEST_DATE_S <= max(known_ats, default=0):
+        raise SetupError(
+            f"{table.labels} has dates in known_at, and the times of {table} are no dates: give "
+            "it in seconds on their clock, or leave it out."
+        )
     # A date in the future must not make recent rows look old.
     return min(max(known_ats, default=last_row), max(time.time(), last_row))

@@ -1,11 +1,13 @@
 """Reads a table of labels: a chargeback file, or what `export` has written."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fraudcore.contract.arrays import Floats
 from fraudcore.contract.durations import DAY_S
 from fraudcore.contract.keys import fault_of_key, read_key
 from fraudcore.contract.messages import FROM_REVIEW
@@ -15,7 +17,7 @@ from fraudcore.contract.values import as_text, read_label
 from fraudcore.files.cells import Cells
 from fraudcore.files.file import DataFile
 from fraudcore.files.formats.opening import each_part
-from fraudcore.files.part import Part
+from fraudcore.files.part import LONGEST_ID, Part
 from fraudcore.files.places import Use, find_places
 from fraudcore.files.times import TimeReader
 
@@ -23,6 +25,8 @@ ID = "transaction_id"
 FRAUD = "fraud"
 KNOWN_AT = "known_at"
 _OTHERS = ("source", "merchant", "card", "note")
+# A spreadsheet writes a day as its midnight. One with a zone, or an epoch, is meant as it stands.
+_EXACT_MOMENT = re.compile(r":\d\d.*(?:Z|[+-]\d\d:?\d\d)$|^\d{9}")
 
 
 @dataclass(frozen=True)
@@ -55,12 +59,12 @@ def beside(table: DataFile) -> DataFile:
 
 def read_labels(file: DataFile, *, are_all_frauds: bool = False) -> list[LabelRow]:
     """The file's id, label and time stand for its columns transaction_id, fraud and known_at."""
-    labels = list(_read(replace(file, omits_nulls=True), are_all_frauds))
-    known_ats = np.array([label.known_at for label in labels])
-    # A label that has only a day may have been known at its very end, and must not count before.
-    if ((known_ats % DAY_S == 0) & (known_ats >= EARLIEST_DATE_S)).all():
-        return [replace(label, known_at=label.known_at + DAY_S - 1) for label in labels]
-    return labels
+    return list(_read(replace(file, omits_nulls=True), are_all_frauds))
+
+
+def is_fit_id(id_: str) -> bool:
+    """Whether a table of labels can hold it."""
+    return 0 < len(id_.strip()) <= LONGEST_ID and read_key(id_) is not None
 
 
 def _read(file: DataFile, are_all_frauds: bool) -> Iterator[LabelRow]:
@@ -73,9 +77,6 @@ def _read(file: DataFile, are_all_frauds: bool) -> Iterator[LabelRow]:
         part = Part(file, cells, places, landmarks, currencies={})
         time_reader = TimeReader(replace(file, paths=[cells.path]), schema, Use.IN_TIME, landmarks)
         for _ in part.chunks():
-            known_ats = np.full(part.size, math.nan)
-            if places.time:
-                known_ats, _ = time_reader.read(part, places.time, np.arange(part.size))
             frauds = [True] * part.size
             if places.label is not None:
                 frauds = _frauds(part, places.label, file.fraud_value)
@@ -85,7 +86,7 @@ def _read(file: DataFile, are_all_frauds: bool) -> Iterator[LabelRow]:
                 map(part.name_row, range(part.size)),
                 _ids(part, places.id),
                 frauds,
-                known_ats.tolist(),
+                _known_ats(part, places.time, time_reader).tolist(),
                 part.amounts(places.amount).tolist(),
                 [text.casefold() for text in _texts(part, texts.get("source"))],
                 _keys(part, texts.get("merchant")),
@@ -105,9 +106,21 @@ def _schema_of(cells: Cells, file: DataFile, are_all_frauds: bool) -> Schema:
 def _ids(part: Part, place: int) -> list[str]:
     ids = part.ids(place)
     for row, id_ in enumerate(ids):
-        if read_key(id_) is None:
+        if not is_fit_id(id_):
             part.refuse(row, place, fault_of_key(id_).complaint)
     return ids
+
+
+def _known_ats(part: Part, places: list[int], time_reader: TimeReader) -> Floats:
+    """A label with only a day may have been known at its very end, and must not count before."""
+    if not places:
+        return np.full(part.size, math.nan)
+    known_ats, _ = time_reader.read(part, places, np.arange(part.size), may_be_empty=True)
+    at_midnight = (known_ats % DAY_S == 0) & (known_ats >= EARLIEST_DATE_S)
+    for row in np.flatnonzero(at_midnight).tolist():
+        if not _EXACT_MOMENT.search(as_text(part.values(places[0])[row]) or ""):
+            known_ats[row] += DAY_S - 1
+    return known_ats
 
 
 def _frauds(part: Part, place: int, fraud_value: str | None) -> list[bool]:

@@ -19,7 +19,7 @@ from fraudcore.files.formats.opening import open_cells
 from fraudcore.files.places import Places
 
 # Half of an id's length is kept for a run's id, which may go before the file's own.
-_LONGEST_ID = LONGEST_TEXT // 2
+LONGEST_ID = LONGEST_TEXT // 2
 
 
 class Part:
@@ -81,8 +81,8 @@ class Part:
     def ids(self, place: int) -> list[str]:
         ids = [(read_id(value) or "").strip() for value in self.values(place)]
         for row, id_ in enumerate(ids):
-            if not 0 < len(id_) <= _LONGEST_ID:
-                self.refuse(row, place, f"is no id of 1 to {_LONGEST_ID} characters")
+            if not 0 < len(id_) <= LONGEST_ID:
+                self.refuse(row, place, f"is no id of 1 to {LONGEST_ID} characters")
         return ids
 
     def name_row(self, row: int) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from fraudcore.contract.arrays import Floats, Indices, Objects
+from fraudcore.contract.keys import read_key
 from fraudcore.contract.numbers import LARGEST_NUMBER
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.times import (
@@ -38,7 +39,7 @@ class TimeReader:
         self._holds_counts = False
 
     def read(
-        self, part: Part, places: list[int], row_numbers: Indices
+        self, part: Part, places: list[int], row_numbers: Indices, *, may_be_empty: bool = False
     ) -> tuple[Floats, Objects | None]:
         """Returns the times in seconds, and as a message writes them."""
         if not places and self._schema.time is None:
@@ -54,6 +55,8 @@ class TimeReader:
             times = all_seconds(moments)
             written = _as_texts(moments) if self._is_for_messages else []
         is_unread = np.isnan(times)
+        if may_be_empty:
+            is_unread &= [read_key(value) != "" for value in _joined(part, places)]
         if self._is_needed and is_unread.any():
             self._refuse(part, places, int(is_unread.argmax()), self._style)
         return times, np.array(written, object) if self._is_for_messages else None

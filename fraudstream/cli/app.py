@@ -48,6 +48,7 @@ _OPTIONS_WITH_THEIR_OWN_MEANING = {
     ("dashboard", "--http"),
     ("demo", "--http"),
     ("evaluate", "--model"),
+    ("export", "--carry"),
     ("labels import", "--id"),
     ("labels import", "--label"),
     ("model import", "--threshold"),

@@ -24,9 +24,8 @@ DATA_HELP = (
     "Files or a folder, as one table: CSV or JSON Lines (plain, .zip or .gz), Parquet or xlsx."
 )
 DataArgument = Annotated[list[Path], Argument(help=DATA_HELP)]
-ModelOption = Annotated[
-    str, Option(help="A bundle's folder, or shipped: and then forest, dnn, ensemble or cards.")
-]
+MODEL_HELP = "A bundle's folder, or shipped: and then forest, dnn, ensemble or cards."
+ModelOption = Annotated[str, Option(help=MODEL_HELP)]
 RulesOption = Annotated[
     Path | None, Option("--rules", help="A TOML file of rules that raise or suppress alerts.")
 ]

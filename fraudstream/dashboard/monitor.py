@@ -73,7 +73,8 @@ class Monitor:
             until = time.monotonic() + TICK_S
             has_feed_ended = self.has_feed_ended
             self._look()
-            ends = {topic: self._positions.ends(topic) for topic in self._indexed}
+            logs = self._positions.logs
+            ends = {topic: logs[topic].readable_ends for topic in self._indexed if topic in logs}
             self._follower.read(ends, until)
             unread = sum(self._follower.unread(topic, ends[topic]) for topic in ends)
             self.is_caught_up = not unread or (self.is_caught_up and unread < _FAR_BEHIND)

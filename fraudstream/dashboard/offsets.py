@@ -16,6 +16,8 @@ class Log:
 
     identity: TopicIdentity
     spans: dict[int, Span]
+    readable_ends: Offsets
+    """An open transaction holds these back."""
 
     @property
     def ends(self) -> Offsets:
@@ -41,7 +43,9 @@ def read_positions(cluster: Cluster, group: str, outputs: list[str]) -> Position
     logs = {}
     for name in (transactions, *outputs):
         if topic := cluster.describe(name, TIMEOUT_S):
-            logs[name] = Log(topic.identity, cluster.spans(name, topic.partitions, TIMEOUT_S))
+            readable_ends = cluster.stable_ends(name, topic.partitions, TIMEOUT_S)
+            spans = cluster.spans(name, topic.partitions, TIMEOUT_S)
+            logs[name] = Log(topic.identity, spans, readable_ends)
 
     spans = logs[transactions].spans if transactions in logs else {}
     committed = {

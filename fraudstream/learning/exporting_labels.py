@@ -1,56 +1,59 @@
 """Writes the labels topic as the table that --labels takes."""
 
-from dataclasses import dataclass
+import logging
+from collections.abc import Iterator
 from typing import IO
 
 import orjson
 
-from fraudcore.contract.messages import FOR_HISTORY, FROM_REPLAY, Label, Record
+from fraudcore.contract.messages import FOR_HISTORY, FROM_REPLAY, Label
 from fraudcore.contract.reading import read_label, when_known
-from fraudcore.contract.times import EARLIEST_DATE_S, iso_date, seconds
-from fraudcore.files.labels import FRAUD, ID, KNOWN_AT
+from fraudcore.contract.times import EARLIEST_DATE_S, iso_date
+from fraudcore.files.labels import FRAUD, ID, KNOWN_AT, is_fit_id
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudstream.learning.exporting import Exported
 
-
-@dataclass(frozen=True)
-class LabelCounts:
-    labels: int
-    frauds_in_the_period: int
+log = logging.getLogger(__name__)
 
 
-def export_labels(cluster: Cluster, exported: Exported, file: IO[bytes]) -> LabelCounts:
+def export_labels(cluster: Cluster, exported: Exported, file: IO[bytes]) -> None:
     """Writes those of other periods too, so that the latest file serves every earlier export."""
-    dated: list[tuple[float, Label]] = []
-    with Reader(cluster, cluster.kafka.topics.labels, Start(), fixed=True) as reader:
-        for records in reader.backlog():
-            for record in records:
-                label = read_label(record.value())
-                if label and _belongs(label, exported):
-                    known_at = _on_the_tables_clock(label, record, exported)
-                    if known_at is not None:
-                        dated.append((known_at, label))
-
-    dated.sort(key=lambda pair: pair[0])
-    are_dates = all(iso_date(known_at) for known_at, _ in dated)
-    for known_at, label in dated:
+    count = 0
+    with_labels = set()
+    for label, known_at in _read(cluster, exported):
         row = {
             ID: label.transaction_id,
             FRAUD: label.fraud,
-            KNOWN_AT: iso_date(known_at) if are_dates else known_at,
+            KNOWN_AT: _on_the_tables_clock(label, known_at, exported),
             "source": label.source,
             "by": label.by,
             "note": label.note,
             "withdrawn": label.withdrawn,
         }
         file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
-    frauds = {label.transaction_id for _, label in dated if label.fraud}
-    return LabelCounts(len(dated), len(frauds & exported.ids))
+        count += 1
+        if label.transaction_id in exported.ids:
+            with_labels.add(label.transaction_id)
+    message = "Wrote %s labels. %s of these transactions have one."
+    log.info(message, f"{count:,}", f"{len(with_labels):,}")
+
+
+def _read(cluster: Cluster, exported: Exported) -> Iterator[tuple[Label, float]]:
+    unfit = 0
+    with Reader(cluster, cluster.kafka.topics.labels, Start(), fixed=True) as reader:
+        for record in (record for records in reader.backlog() for record in records):
+            label = read_label(record.value())
+            known_at = when_known(label, record) if label else None
+            if not (label and is_fit_id(label.transaction_id)) or known_at is None:
+                unfit += 1
+            elif _belongs(label, exported):
+                yield label, known_at
+    if unfit:
+        log.warning("Left out %s labels whose id, verdict or time is unfit.", f"{unfit:,}")
 
 
 def _belongs(label: Label, exported: Exported) -> bool:
-    assert exported.traffic
     if label.transaction_id in exported.ids:
         return True
     if label.source == FOR_HISTORY:
@@ -58,15 +61,10 @@ def _belongs(label: Label, exported: Exported) -> bool:
     return (not label.synthetic, label.replay or "") == exported.traffic
 
 
-def _on_the_tables_clock(label: Label, record: Record, exported: Exported) -> float | None:
-    """Kafka's timestamp means nothing to a replay, or to times that are no dates.
-
-    Such a label counts from its transaction's own time, which `train` also takes a 0 for.
-    """
-    has_own_clock = exported.last_time < EARLIEST_DATE_S or label.source in (
-        FROM_REPLAY,
-        FOR_HISTORY,
-    )
-    if label.known_at is None and has_own_clock:
-        return seconds(label.transaction_time) or 0
-    return when_known(label, record)
+def _on_the_tables_clock(label: Label, known_at: float, exported: Exported) -> str | float | None:
+    """A label whose time is on another clock is left undated, so that --label-delay dates it."""
+    if label.known_at is None and label.source == FROM_REPLAY:
+        return None
+    if exported.last_time >= EARLIEST_DATE_S:
+        return iso_date(known_at)
+    return known_at if abs(known_at) < EARLIEST_DATE_S else None

@@ -130,6 +130,53 @@ def test_a_chargeback_overrides_a_verdict_and_a_rebuilt_index_agrees(page, site)
     shows(page, caught=2, false=2, pending=1)
 
 
+def test_a_note_a_key_and_an_undo_reach_only_the_case_that_they_are_for(page, site):
+    sit_down(page, open_desk(site), "first")
+    page.fill("#note", "about 1111")
+    page.click("#show-overview")
+    page.locator("summary", has_text="lone").click()
+    page.get_by_text("Open its case").click()
+    expect(title(page)).to_have_text("lone")
+    press_when_ready(page, "f")
+    expect(title(page)).to_have_text("Card …1111")
+
+    slowly = {"offline": False, "latency": 300, "downloadThroughput": -1, "uploadThroughput": -1}
+    page.context.new_cdp_session(page).send("Network.emulateNetworkConditions", slowly)
+    press_when_ready(page, "s")
+    page.keyboard.press("f")
+    expect(title(page)).to_have_text("Card …2222")
+    press_when_ready(page, "g")
+    shows(page, saved="Saved: d as genuine.")
+    assert [label["note"] for label in site.values("labels")] == [None, None]
+
+    send_label(site, "d")
+    page.locator("#show-overview").click()
+    shows(page, caught=2)
+    page.click("#show-desk")
+    page.click("#undo")
+    expect(page.locator("#saved")).to_contain_text("Not saved. A chargeback")
+    page.click("#undo")
+    expect(page.locator("#saved")).to_contain_text("the verdict on lone is withdrawn")
+
+
+def test_late_or_odd_messages_neither_backdate_a_verdict_nor_stop_the_desk(page, site):
+    long_ago = time.time() - 20 * 86_400
+    send_alerts(site, ("on time", {"transaction_time": long_ago, "amount": 9000}), sent_s=long_ago)
+    origin = {"topic": "t", "partition": 0, "offset": "9" * 30, "timestamp": 0}
+    odd = [("vast", {"source": origin}), ("no score", {"score": "NaN"})]
+    odd += [("wild", {"transaction_time": 1e300, "amount": 8000})]
+    send_alerts(site, *odd, *[(f"late-{n}", {"transaction_time": long_ago}) for n in range(20)])
+    site.create("labels", partitions=3)
+    unfinished = site.open_transaction("labels", b"{}")
+    sit_down(page, start_dashboard(site, "--review", "--analyst", "first"), "first")
+    for id_ in ("on time", "wild"):
+        press_when_ready(page, "f")
+        shows(page, saved=f"Saved: {id_} as fraud.")
+    unfinished.abort_transaction()
+    for label in wait_for(lambda: len(labels := site.values("labels")) == 2 and labels):
+        assert abs(datetime.fromisoformat(label["known_at"]).timestamp() - time.time()) < 60
+
+
 def test_a_verdict_is_not_shown_as_saved_unless_the_broker_has_it(page, java, tmp_path):
     with running(LocalKafka(tmp_path, free_port())) as [node], Site(node.address) as site:
         sit_down(page, open_desk(site), "first")
@@ -137,7 +184,7 @@ def test_a_verdict_is_not_shown_as_saved_unless_the_broker_has_it(page, java, tm
         node.process.send_signal(signal.SIGSTOP)
         page.click("#fraud")
         shows(page, saved="Saving…")
-        expect(page.locator("#saved")).to_contain_text("Not saved. The broker has not confirmed")
+        expect(page.locator("#saved")).to_contain_text("Not confirmed, though it may yet arrive")
         expect(title(page)).to_have_text("Card …1111")
         assert page.input_value("#note") == "kept"
         node.process.send_signal(signal.SIGCONT)

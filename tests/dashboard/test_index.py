@@ -53,6 +53,13 @@ def test_an_outcome_waits_for_the_scoring_and_the_delay_and_a_late_label_correct
     assert counts(index, since=800_000) == {"caught": 1}
 
 
+def test_a_replay_makes_only_its_own_unlabelled_alerts_false(index):
+    label(index, "replayed fraud", source="replay")
+    alert(index, "replayed", at=1005), alert(index, "live", at=2000)
+    alert(index, "replayed with history", at=1005, replay="lap")
+    assert counts(index, delay_s=None) == {"missed": 1, "presumed": 1, "pending": 2}
+
+
 def test_the_order_of_reading_changes_nothing(index):
     steps = [
         lambda: alert(index, "a", compared_with=SHADOW),

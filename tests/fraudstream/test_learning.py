@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from models.bundle import load
-from tests.support.browser import press_when_ready, shows, sit_down, start_dashboard
+from tests.support.browser import press_when_ready, send_label, shows, sit_down, start_dashboard
 from tests.support.cards import DELAY, CardData, scores_of, send
 from tests.support.processes import run, wait_for
 from tests.support.records import fraud, transaction
@@ -156,12 +156,17 @@ def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp
     records += [fraud(id="kept", Time=10, country="FR")] * 2
     records += [transaction(id="no country", Time=29), transaction(id="late", Time=30), b"junk"]
     site.produce(records)
+    site.create("labels")
+    for id_, known_at in (("kept", None), ("kept", 15), ("early", "2026-01-01"), ("x" * 150, 1)):
+        send_label(site, id_, known_at=known_at)
     options = ["--out", tmp_path, "--from", 10, "--until", 30, "--carry", "country"]
     said = site.run("export", *options).stderr
     rows = lines_of(tmp_path / "transactions.jsonl")
     assert [(row["id"], row["country"]) for row in rows] == [("kept", "FR"), ("no country", None)]
     assert rows[0] == json.loads(records[2])
     assert "Left out 1 records" in said
+    # Neither Kafka's timestamp nor a date is on the clock of these transactions.
+    assert [label["known_at"] for label in lines_of(tmp_path / "labels.jsonl")] == [None, 15, None]
     assert (tmp_path / "transactions.jsonl").stat().st_mode & 0o077 == 0
     assert "choose another --out" in site.refusal("export", *options)
     assert "no transaction" in site.refusal("export", "--out", tmp_path / "none", "--from", 99)

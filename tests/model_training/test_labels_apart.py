@@ -84,12 +84,26 @@ def test_evaluate_leaves_recent_rows_out_and_train_asks_for_the_delay(cards, unl
     assert "--label-delay" in refusal(*train, "--id", "ref")
 
 
+def test_a_day_counts_from_its_end_whatever_the_other_rows_have(tmp_path):
+    times = [
+        "2025-03-25",
+        "2025-03-25 00:00:00",
+        "2025-03-25T00:00:00+00:00",
+        "2025-03-25 10:00",
+        "",
+    ]
+    path = saved(pd.DataFrame({"transaction_id": "a", "fraud": 1, "known_at": times}), tmp_path)
+    midnight = pd.Timestamp("2025-03-25").timestamp()
+    after = [label.known_at - midnight for label in read_labels(DataFile([path]))]
+    assert after == pytest.approx([86_399, 86_399, 0, 36_000, float("nan")], nan_ok=True)
+
+
 @pytest.mark.parametrize(
     ("rows", "complaint"),
     [
         ("a,maybe,2025-01-01", "line 2, column fraud"),
         ("a,,2025-01-01", "line 2, column fraud"),
-        ("a,1,2025-01-01\nb,1,", "line 3, column known_at"),
+        ("a,1,2025-01-01\nb,1,soon", "line 3, column known_at"),
         ("a,1,01/02/2025", "--date-order"),
         ("1.23457E+15,1,2025-01-01", "has been rounded"),
         (",1,2025-01-01", "is no id"),

@@ -29,7 +29,9 @@ def test_every_value_arrives_exactly_and_labels_travel_apart(site, table, tmp_pa
             "amount": row.Amount,
             "transaction_time": row.Time,
             "synthetic": False,
-            **dict.fromkeys(["known_at", "source", "card", "merchant", "replay"]),
+            "source": "replay",
+            "withdrawn": False,
+            **dict.fromkeys(["known_at", "card", "merchant", "replay", "by", "note", "decided_at"]),
             "fields": {},
         }
         for row in table[table.Class == 1].itertuples()

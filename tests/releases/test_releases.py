@@ -72,7 +72,10 @@ def test_alerts_and_labels_still_have_every_field_with_the_same_value(site, rele
             assert (now[id_]["source"] or {}).keys() >= old.get("source", {}).keys()
             # Reasons that lowered the score have given their places to those that raised it.
             raised = [one for one in old.get("reasons", []) if one["contribution"] > 0]
-            assert now[id_].get("reasons", [])[: len(raised)] == raised
+            for earlier, later in zip(
+                raised, now[id_].get("reasons", [])[: len(raised)], strict=True
+            ):
+                assert later.items() >= earlier.items()
             assert all(one["contribution"] > 0 for one in now[id_].get("reasons", []))
             for name in old.keys() - {"scored_at", "source", "reasons"}:
                 assert now[id_][name] == old[name]

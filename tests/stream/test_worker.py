@@ -69,6 +69,10 @@ def test_a_lone_record_is_scored_and_its_alert_copies_no_other_field(site, table
         "rules": [],
         "trial_rules": [],
         "rules_version": None,
+        "card_history": {},
+        "fields": {},
+        "replay": None,
+        "compared_with": None,
     }
 
 

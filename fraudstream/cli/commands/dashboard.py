@@ -27,7 +27,7 @@ def dashboard(
         str | None,
         Option(
             help="Every fraud has its label within this many seconds, or within 30d, say.",
-            show_default="10 for a replay's labels",
+            show_default="none, or 10 in a replay",
         ),
     ] = None,
     window: Annotated[str, Option(help="The hours that outcomes cover, or 7d, say.")] = "24",

@@ -60,12 +60,7 @@ def export(
         export = TransactionExport(schema, names(carry), *period, transactions_file)
         export.run(cluster, feed)
         _report(export, kafka.topics.transactions)
-        counts = export_labels(cluster, export.exported, labels_file)
-    log.info(
-        "Wrote %s labels. They name %s of these transactions as frauds.",
-        f"{counts.labels:,}",
-        f"{counts.frauds_in_the_period:,}",
-    )
+        export_labels(cluster, export.exported, labels_file)
     words = [str(paths[0]), "--labels", str(paths[1]), *_roles(schema)]
     words += _spellings(schema, feed, export.exported.example_time)
     log.info("To train on them, with the time that your labels take as --label-delay:")

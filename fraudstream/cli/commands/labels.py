@@ -17,7 +17,7 @@ from fraudstream.cli.data_options import (
     TimeFormatOption,
 )
 from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
-from fraudstream.cli.options import with_kafka_and_secret
+from fraudstream.cli.options import MODEL_HELP, with_kafka_and_secret
 from fraudstream.cli.terminal import plain
 
 log = logging.getLogger(__name__)
@@ -30,9 +30,7 @@ app = Typer(help="Send labels to Kafka.")
 def import_(
     file: Annotated[Path, Argument(help="A table of transaction_id, fraud and known_at.")],
     kafka: Kafka,
-    model: Annotated[
-        str | None, Option(help="The workers' bundle, which says how to read their records.")
-    ] = None,
+    model: Annotated[str | None, Option(help=MODEL_HELP)] = None,
     id_: Annotated[str | None, Option("--id", help="Another column for transaction_id.")] = None,
     label: Annotated[str | None, Option(help="Another column for fraud.")] = None,
     known_at: Annotated[str | None, Option(help="Another column for known_at.")] = None,

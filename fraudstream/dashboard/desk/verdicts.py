@@ -2,7 +2,6 @@
 
 import logging
 import math
-import statistics
 import threading
 import time
 from dataclasses import replace
@@ -33,7 +32,8 @@ log = logging.getLogger(__name__)
 
 _LONGEST_NOTE = 2000
 _SETTINGS = {"linger.ms": 0, "message.timeout.ms": 8000}
-_ALERTS_FOR_THE_CLOCK = 25
+_ALERTS_FOR_THE_CLOCK = 1000
+_LARGEST_ZONE_OFFSET_S = 14 * 3600
 
 
 class Verdict(BaseModel):
@@ -59,13 +59,17 @@ class Verdicts:
         """Returns only once the broker has every label. It may block for several seconds."""
         with self._lock:
             labels = labels_of(self._database, verdict.alerts)
+            latest = self._database.execute(
+                "SELECT time, sent_at, replay FROM alerts WHERE list = 'live' "
+                f"ORDER BY number DESC LIMIT {_ALERTS_FOR_THE_CLOCK}"
+            ).fetchall()
             now = time.time()
             new = []
             for id_, verdicts_seen in verdict.alerts.items():
                 alert = self._alert(id_, seat)
                 earlier = labels.get(id_, [])
                 _refuse_if_changed(earlier, verdicts_seen)
-                known_at = self._time_on_its_clock(alert, earlier, now)
+                known_at = _time_on_its_clock(alert, latest, earlier, now)
                 label = _as_label(alert, verdict, seat.person, known_at, now)
                 new.append(NewLabel(label, sent_ms=int(1000 * now), known_at=known_at))
             self._send([one.label for one in new])
@@ -82,25 +86,6 @@ class Verdicts:
             raise RefusedError(HTTPStatus.CONFLICT, f"{holder.person} has this case now.")
         return alert
 
-    def _time_on_its_clock(self, alert: Row, earlier: list[IndexedLabel], now: float) -> int:
-        """History needs to know when this was known, by the times that transactions carry.
-
-        Those may be in a local zone, or a replay's. The latest alerts show how far off they are.
-        """
-        latest = self._database.execute(
-            "SELECT time, sent_at, replay FROM alerts WHERE list = 'live' "
-            f"ORDER BY number DESC LIMIT {_ALERTS_FOR_THE_CLOCK}"
-        ).fetchall()
-        alike = [one for one in (alert, *latest) if one["replay"] == alert["replay"]]
-        leads = [one["time"] - one["sent_at"] for one in alike if one["time"] is not None]
-        present: float = now + statistics.median(leads or [0])
-        # It may come before neither its own transaction nor the verdict that it replaces.
-        not_before: list[float] = [
-            alert["time"] or 0,
-            *(one.known_at for one in earlier if one.is_review),
-        ]
-        return math.ceil(max(present, *not_before))
-
     def _send(self, labels: list[Label]) -> None:
         ids = [label.transaction_id for label in labels]
         try:
@@ -110,8 +95,27 @@ class Verdicts:
             log.warning("A verdict was not confirmed. %s", error)
             self._sender.abandon(grace_s=0)
             self._sender = Sender(self._kafka, self._record_limit, _SETTINGS)
-            message = f"The broker has not confirmed it. {error}"
-            raise RefusedError(HTTPStatus.SERVICE_UNAVAILABLE, message) from None
+            raise RefusedError(HTTPStatus.GATEWAY_TIMEOUT, str(error)) from None
+
+
+def _time_on_its_clock(
+    alert: Row, latest: list[Row], earlier: list[IndexedLabel], now: float
+) -> int:
+    """History needs to know when this was known, by the times that transactions carry.
+
+    Those may be in a local zone, or a replay's. The latest alerts show how far off they are.
+    The one that is furthest ahead counts, since the others may only have been sent late.
+    """
+    alike = [one for one in (alert, *latest) if one["replay"] == alert["replay"]]
+    leads = [one["time"] - one["sent_at"] for one in alike if one["time"] is not None]
+    likely = [lead for lead in leads if lead <= _LARGEST_ZONE_OFFSET_S]
+    present: float = now + max(likely or leads, default=0)
+    # It may come before neither its own transaction nor the verdict that it replaces.
+    not_before: list[float] = [
+        alert["time"] or 0,
+        *(one.known_at for one in earlier if one.is_review),
+    ]
+    return math.ceil(max(present, *not_before))
 
 
 def _refuse_if_changed(labels: list[IndexedLabel], verdicts_seen: int) -> None:

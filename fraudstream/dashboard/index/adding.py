@@ -7,7 +7,7 @@ from sqlite3 import Connection
 import orjson
 
 from fraudcore.contract.messages import Alert, Label
-from fraudcore.contract.times import seconds
+from fraudcore.contract.times import LATEST_S, seconds
 from fraudstream.dashboard.index.database import fact, one_value, set_fact
 from fraudstream.dashboard.index.standing import as_list, update_cases, update_transactions
 from fraudstream.dashboard.index.words import words_of_alert, words_of_label
@@ -54,8 +54,6 @@ def add_labels(database: Connection, labels: Sequence[NewLabel]) -> None:
         label = new.label
         if _insert_label(database, number, new):
             _keep(database, number, label, words_of_label(label) if label.fraud else None)
-    if latest := next((new for new in reversed(labels) if not new.label.is_review), None):
-        _note_latest_source(database, latest)
     update_transactions(database, [new.label.transaction_id for new in labels])
 
 
@@ -129,7 +127,7 @@ def _insert_label(database: Connection, number: int, new: NewLabel) -> bool:
         "amount": label.amount,
         "time": _time_of(label),
         "is_synthetic": label.synthetic,
-        "known_at": float(new.known_at),
+        "known_at": float(min(new.known_at, LATEST_S)),
         "sent_at": new.sent_ms / 1000,
     }
     statement = """
@@ -159,23 +157,26 @@ def _note_compared(
     time = _time_of(alert)
     ends = [model.last_training_time for model in models]
     is_seen = time is not None and any(end is not None and time <= end for end in ends)
+    row = (
+        alert.transaction_id,
+        alert.replay,
+        not is_shadow,
+        is_shadow,
+        not is_seen,
+        sent_at,
+        scored_at,
+    )
     database.execute(
         """
-        INSERT INTO compared SELECT pair, ?, ?, ?, ?, ?, ?, NULL FROM pairs
+        INSERT INTO compared SELECT pair, ?, ?, ?, ?, ?, ?, ?, NULL FROM pairs
         WHERE (live_name, live_hash, shadow_name, shadow_hash) = (?, ?, ?, ?)
         ON CONFLICT DO UPDATE SET
           by_live = by_live OR excluded.by_live, by_shadow = by_shadow OR excluded.by_shadow
         """,
-        (alert.transaction_id, not is_shadow, is_shadow, not is_seen, sent_at, scored_at, *names),
+        (*row, *names),
     )
-
-
-def _note_latest_source(database: Connection, new: NewLabel) -> None:
-    if new.sent_ms >= (fact(database, "latest_label_ms") or 0):
-        set_fact(database, "latest_label_ms", new.sent_ms)
-        set_fact(database, "latest_label_source", new.label.source)
 
 
 def _time_of(message: Alert | Label) -> float | None:
     time = seconds(message.transaction_time)
-    return None if time is None else float(time)
+    return float(time) if time is not None and abs(time) <= LATEST_S else None

@@ -16,13 +16,27 @@ _REPLAY_DELAY_S = 10.0
 _LONGEST_CHARGEBACK_S = 120 * DAY_S
 _LATENCY_ALERTS = 50
 _MOST_PAIRS = 3
+_BESIDE_A_REPLAY_S = 30
 
-OUTCOME_OF_AN_ALERT = """
+
+def _is_presumed_false(table: str) -> str:
+    """A replay's labels are complete and prompt, unless its model has history, which names it."""
+    return f"""
+        coalesce(sent_at <= :settled_at - :label_delay_s, (
+          sent_at <= :settled_at - {_REPLAY_DELAY_S} AND replay IS NULL AND EXISTS (
+            SELECT 1 FROM labels AS near WHERE near.source = '{FROM_REPLAY}'
+              AND near.sent_at >= {table}.sent_at - {_BESIDE_A_REPLAY_S}
+              AND near.sent_at <= {table}.sent_at + {_BESIDE_A_REPLAY_S}
+          )
+        ))"""
+
+
+OUTCOME_OF_AN_ALERT = f"""
     CASE
       WHEN time <= trained_until THEN 'training'
       WHEN is_fraud THEN 'caught'
       WHEN NOT is_fraud THEN 'genuine'
-      WHEN sent_at <= :presumed_before THEN 'presumed'
+      WHEN {_is_presumed_false("alerts")} THEN 'presumed'
       ELSE 'pending'
     END"""
 # Nothing says which model scored a fraud that it missed. For a replay's, it is that of the next
@@ -44,7 +58,7 @@ class Limits:
     """These turn what the index holds into outcomes."""
 
     label_delay_s: float | None = None
-    presumed_before: float = -math.inf
+    settled_at: float = -math.inf
     missed_before: float = -math.inf
     trained_until_now: float | None = None
     trained_until_always: float | None = None
@@ -57,8 +71,6 @@ def find_limits(
     database: Connection, settled_at: float, label_delay_s: float | None, trained: list[float]
 ) -> Limits:
     """All that was sent by `settled_at` is in the index. `trained` is of the present models."""
-    if label_delay_s is None and fact(database, "latest_label_source") == FROM_REPLAY:
-        label_delay_s = _REPLAY_DELAY_S
     earliest = one_value(database, "SELECT min(trained_until) FROM live_models")
     held_from_time = doubtful_until = None
     if fact(database, "lacks_old_alerts"):
@@ -67,7 +79,7 @@ def find_limits(
         doubtful_until = held_from + (label_delay_s or _LONGEST_CHARGEBACK_S)
     return Limits(
         label_delay_s=label_delay_s,
-        presumed_before=-math.inf if label_delay_s is None else settled_at - label_delay_s,
+        settled_at=settled_at,
         missed_before=settled_at - min(label_delay_s or math.inf, _REPLAY_DELAY_S),
         trained_until_now=min(trained, default=earliest),
         trained_until_always=min(
@@ -134,7 +146,7 @@ def recent_latency(database: Connection, since: float) -> dict[str, float] | Non
 def _compare(database: Connection, values: dict[str, Any]) -> list[dict[str, Any]]:
     """Returns the latest pairs of a live model and a shadow, each with figures of its own."""
     is_caught = "is_unseen AND is_fraud IS 1"
-    is_false = "is_unseen AND coalesce(NOT is_fraud, sent_at <= :presumed_before)"
+    is_false = f"is_unseen AND coalesce(NOT is_fraud, {_is_presumed_false('compared')})"
     rows = database.execute(
         f"""
         SELECT pairs.*, sum(NOT is_unseen) AS seen_in_training,

@@ -58,6 +58,7 @@ CREATE TABLE labels (
   UNIQUE (id, decided)
 );
 CREATE INDEX labels_in_order ON labels (list) WHERE list IS NOT NULL;
+CREATE INDEX labels_of_replays ON labels (sent_at) WHERE source = 'replay';
 CREATE INDEX labels_by_amount ON labels (list, amount) WHERE list IS NOT NULL;
 
 CREATE TABLE live_models (hash TEXT PRIMARY KEY, trained_until REAL) WITHOUT ROWID;
@@ -72,6 +73,7 @@ CREATE TABLE pairs (
 CREATE TABLE compared (
   pair INTEGER,
   id TEXT,
+  replay TEXT,
   by_live INTEGER NOT NULL,
   by_shadow INTEGER NOT NULL,
   is_unseen INTEGER NOT NULL,  -- Neither model was trained on it.

@@ -67,7 +67,8 @@ export function cardHistoryOf(alert) {
 }
 
 export function labelsOf(row) {
-  return row.labels.length > 0 && element("ul.labels", row.labels.map(labelOf));
+  const standing = (row.labels.find((one) => one.stands) ?? row.labels.at(-1))?.message;
+  return standing && element("ul.labels", row.labels.map((one) => labelOf(one, standing)));
 }
 
 function whyOf({ kind, message: alert }) {
@@ -95,7 +96,8 @@ function reasonOf({ feature, meaning, value: itsValue, usual, contribution }, la
   );
 }
 
-function labelOf({ message: label, sent_at: sentAt, stands }) {
+function labelOf({ message: label, sent_at: sentAt }, standing) {
+  const stands = label.fraud === standing.fraud && label.withdrawn === standing.withdrawn;
   const verdict = label.withdrawn ? "Verdict withdrawn" : label.fraud ? "Fraud" : "Genuine";
   const source = Object.hasOwn(SOURCES, label.source) ? SOURCES[label.source] : label.source;
   const from = label.by ? `by ${label.by}` : source ? `from ${source}` : "from a label";

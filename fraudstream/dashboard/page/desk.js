@@ -13,15 +13,17 @@ const MOST_SKIPPED = 1000;
 const undoable = [];
 let skipped = [];
 let shown = null;
+let draft = null; // A note belongs to the case that it was typed for.
 let picked = 0;
-let isSaving = false;
+let isBusy = false;
 let isSeen = false;
 let seenTimer;
 let activeAt = Date.now();
 let requests = Promise.resolve();
 
 const isAway = () => Date.now() - activeAt > AWAY_AFTER_MS;
-const mayDecide = () => shown && !shown.held_by && isSeen && !isSaving;
+// The address names the case that is wanted, which may not be on the screen yet.
+const mayDecide = () => shown?.key === remembered("case") && !shown.held_by && isSeen && !isBusy;
 
 /** Requests go one at a time, so that a slow one cannot claim a case that has been left. */
 function inTurn(task) {
@@ -59,6 +61,8 @@ function drawCase(current, whyNone) {
   const pickedId = shown?.open[picked]?.id;
   if (isAnother || openIds(current) !== openIds(shown)) waitUntilSeen();
   shown = current;
+  const note = draft && draft.key === current?.key ? draft.note : "";
+  if (byId("note").value !== note) byId("note").value = note;
   setText("no-case", current ? "" : whyNone);
   redraw(byId("case"), current, () => (current ? caseOf(current, decide, pick) : []));
   pick(current?.open.findIndex((row) => row.id === pickedId) ?? 0);
@@ -81,8 +85,8 @@ function waitUntilSeen() {
 function enableButtons() {
   for (const one of byId("case").querySelectorAll(".decides")) one.disabled = !mayDecide();
   for (const id of ["fraud", "genuine"]) byId(id).disabled = !(mayDecide() && shown.open.length);
-  byId("skip").disabled = !shown || isSaving;
-  byId("undo").disabled = !undoable.length || isSaving;
+  byId("skip").disabled = !shown || isBusy;
+  byId("undo").disabled = !undoable.length || isBusy;
 }
 
 function pick(index) {
@@ -95,13 +99,20 @@ function pick(index) {
   return articles[picked];
 }
 
-function goTo(key) {
-  byId("note").value = "";
-  inTurn(() => {
-    remember({ case: key });
-    return load();
+/** Nothing can be decided from when the task is asked for until the case after it is drawn. */
+function changeCase(task) {
+  if (isBusy) return;
+  isBusy = true;
+  enableButtons();
+  inTurn(async () => {
+    await task();
+    await load();
+    isBusy = false;
+    enableButtons();
   });
 }
+
+export const goTo = (key) => changeCase(() => remember({ case: key }));
 
 function skip() {
   skipped = [...skipped, shown.key].slice(-MOST_SKIPPED);
@@ -114,20 +125,17 @@ function say(text, kind = "") {
 }
 
 /** `onSaved` runs only once the server has said that the broker has the verdict. */
-function save(verdict, onSaved) {
-  isSaving = true;
+function save(verdict, onSaved, onRefused = () => {}) {
   say("Saving…");
-  enableButtons();
-  inTurn(async () => {
+  changeCase(async () => {
     try {
       await post("verdict", verdict);
       onSaved();
     } catch (error) {
-      say(`Not saved. ${error.message}`, "bad");
+      if (error.status < 500) onRefused();
+      const outcome = error.status < 500 ? "Not saved." : "Not confirmed, though it may yet arrive.";
+      say(`${outcome} ${error.message}`, "bad");
     }
-    await load();
-    isSaving = false;
-    enableButtons();
   });
 }
 
@@ -139,7 +147,7 @@ function decide(rows, fraud) {
   const withVerdicts = (added) => Object.fromEntries(rows.map((row) => [row.id, row.verdicts + added]));
   const subject = rows.length === 1 ? rows[0].id : counted(rows.length, "alert");
   save({ alerts: withVerdicts(0), fraud, note }, () => {
-    byId("note").value = "";
+    draft = null;
     if (fraud === null) return say(`Saved: ${subject} is open again.`, "good");
     undoable.push({ key, alerts: withVerdicts(1), subject, note });
     say(`Saved: ${subject} as ${fraud ? "fraud" : "genuine"}.`, "good");
@@ -149,12 +157,13 @@ function decide(rows, fraud) {
 
 function undo() {
   const { key, alerts, subject, note } = undoable.at(-1);
-  save({ alerts, fraud: null }, () => {
+  const onSaved = () => {
     undoable.pop();
     remember({ case: key });
-    byId("note").value = note;
+    draft = { key, note };
     say(`Undone: the verdict on ${subject} is withdrawn.`, "good");
-  });
+  };
+  save({ alerts, fraud: null }, onSaved, () => undoable.pop());
 }
 
 const press = (id) => () => byId(id).click();
@@ -189,6 +198,7 @@ byId("fraud").addEventListener("click", () => decide(shown.open, true));
 byId("genuine").addEventListener("click", () => decide(shown.open, false));
 byId("skip").addEventListener("click", skip);
 byId("undo").addEventListener("click", undo);
+byId("note").addEventListener("input", () => (draft = { key: shown?.key, note: byId("note").value }));
 addEventListener("keydown", onKey);
 for (const kind of ["keydown", "pointerdown", "wheel"]) addEventListener(kind, () => (activeAt = Date.now()));
 addEventListener("pagehide", () => byId("desk").hidden || post("release").catch(() => {}));

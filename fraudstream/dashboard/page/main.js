@@ -88,7 +88,7 @@ async function poll() {
 byId("show-overview").addEventListener("click", () => show(null));
 byId("show-desk").addEventListener("click", () => show("desk"));
 list.offerReview((key) => {
-  remember({ case: key });
+  desk.goTo(key);
   show("desk");
 });
 poll();

@@ -51,7 +51,7 @@ function drawOutcomes({ counts, amounts, since, label_delay_s: delay }) {
   setText("value", `${money(amounts.caught)} of ${money(amounts.caught + amounts.missed)}`);
   const sentences = [
     `Decided since ${moment(since)}.`,
-    delay == null && "An alert is pending until it has a label.",
+    delay == null && "Outside a replay, an alert is pending until it has a label.",
     delay != null && `An alert is pending until it has a label, or ${duration(delay)} have passed.`,
     counts.presumed && `${whole(counts.presumed)} of the false ones have no label, and are only presumed so.`,
     counts.training && `${whole(counts.training)} from the model's training period are kept out.`,
