@@ -119,7 +119,9 @@ def measure(cluster: Cluster) -> dict[str, str]:
         with children.spawn(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 process.stdout.readline()
-                url, token = re.search(r"(http\S+)#token=(\S+)", process.stdout.readline()).groups()
+                url, token = re.search(
+                    r"(http\S+)#\S*token=(\S+)", process.stdout.readline()
+                ).groups()
                 ask = partial(request, url, token)
                 resident = []
                 while not (state := ask("state")["state"]) or state["unindexed"]:

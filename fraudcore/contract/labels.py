@@ -9,6 +9,7 @@ from fraudcore.contract.messages import Alert, Label
 
 LABELS_KEPT_S = 400 * DAY_S
 """This holds a year to learn from. Alerts are kept as long, so that a late label finds its own."""
+LONGEST_NOTE = 2000
 
 
 class Dated(Protocol):

@@ -19,6 +19,8 @@ FROM_REPLAY = "replay"
 FROM_REVIEW = "review"
 """A label with this source is a person's verdict."""
 FROM_CHARGEBACK = "chargeback"
+FROM_UNMATCHED = "unmatched chargeback"
+"""`labels import` gives these two. With the second, Kafka had no trace of the transaction."""
 
 
 class Record(Protocol):

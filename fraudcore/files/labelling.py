@@ -1,5 +1,6 @@
 """Gives a table's rows the labels of a --labels file, each from the time when it was known."""
 
+import heapq
 import logging
 import math
 import time
@@ -18,6 +19,8 @@ from fraudcore.files.file import DataFile
 from fraudcore.files.labels import LabelRow, beside, read_labels
 
 log = logging.getLogger(__name__)
+
+_MOST_MISTYPED = 2
 
 
 class Labelling:
@@ -71,8 +74,7 @@ def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_time
     cause = f"The labels end at {spell_time(complete_until)}, and one takes {spell_span(delay_s)}"
     if not is_old_enough.any():
         raise SetupError(f"{cause}, so every row is too recent to have one.")
-    if recent := np.count_nonzero(~is_old_enough):
-        log.info("%s, so the last %s rows are left out.", cause, f"{recent:,}")
+    log.info("%s, so %s recent rows are left out.", cause, f"{np.count_nonzero(~is_old_enough):,}")
     return is_old_enough
 
 
@@ -93,5 +95,6 @@ def _complete_until(table: DataFile, rows: Rows) -> float:
             f"{table.labels} has dates in known_at, and the times of {table} are no dates: give "
             "it in seconds on their clock, or leave it out."
         )
-    # A date in the future must not make recent rows look old.
-    return min(max(known_ats, default=last_row), max(time.time(), last_row))
+    # Neither a mistyped year nor a date in the future may make recent rows look old.
+    end = min(heapq.nlargest(_MOST_MISTYPED + 1, known_ats), default=last_row)
+    return min(end, max(time.time(), last_row))

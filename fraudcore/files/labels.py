@@ -11,12 +11,13 @@ from fraudcore.contract.arrays import Floats
 from fraudcore.contract.durations import DAY_S
 from fraudcore.contract.keys import fault_of_key, read_key
 from fraudcore.contract.messages import FROM_REVIEW
+from fraudcore.contract.names import closest, words_of
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.times import EARLIEST_DATE_S
 from fraudcore.contract.values import as_text, read_label
 from fraudcore.files.cells import Cells
 from fraudcore.files.file import DataFile
-from fraudcore.files.formats.opening import each_part
+from fraudcore.files.formats.opening import column_names, each_part
 from fraudcore.files.part import LONGEST_ID, Part
 from fraudcore.files.places import Use, find_places
 from fraudcore.files.times import TimeReader
@@ -25,6 +26,7 @@ ID = "transaction_id"
 FRAUD = "fraud"
 KNOWN_AT = "known_at"
 _OTHERS = ("source", "merchant", "card", "note")
+_NAMES_A_DATE = re.compile(r"dat(?:e|um)|time|\b(?:day|dt|at|on|when|reported|received|raised)\b")
 # A spreadsheet writes a day as its midnight. One with a zone, or an epoch, is meant as it stands.
 _EXACT_MOMENT = re.compile(r":\d\d.*(?:Z|[+-]\d\d:?\d\d)$|^\d{9}")
 
@@ -60,6 +62,14 @@ def beside(table: DataFile) -> DataFile:
 def read_labels(file: DataFile, *, are_all_frauds: bool = False) -> list[LabelRow]:
     """The file's id, label and time stand for its columns transaction_id, fraud and known_at."""
     return list(_read(replace(file, omits_nulls=True), are_all_frauds))
+
+
+def unread_date_column(file: DataFile) -> str | None:
+    """Names a column that may hold dates, if the table has none for known_at."""
+    names = column_names(file, [file.id or ID, file.label or FRAUD])
+    if file.time or closest(KNOWN_AT, names):
+        return None
+    return next((name for name in names if _NAMES_A_DATE.search(words_of(name))), None)
 
 
 def is_fit_id(id_: str) -> bool:
@@ -98,7 +108,7 @@ def _read(file: DataFile, are_all_frauds: bool) -> Iterator[LabelRow]:
 def _schema_of(cells: Cells, file: DataFile, are_all_frauds: bool) -> Schema:
     cells.find(file.id or ID)
     if not are_all_frauds:
-        cells.find(file.label or FRAUD, ", which says whether each is a fraud")
+        cells.find(file.label or FRAUD, "; `labels import` has --label and --all-fraud")
     time = file.time or (KNOWN_AT if cells.has(KNOWN_AT) else None)
     return Schema(features=(), time=time, amount="amount", label=FRAUD, id=ID)
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Self, cast
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, KafkaException, TopicPartition
@@ -136,9 +137,12 @@ class Reader:
                 self.positions[partition] = min(position, ends.get(partition, 0))
             yield [one for one in records if one.offset() < ends.get(one.partition(), 0)]
 
+    def each_of_backlog(self) -> Iterator[Record]:
+        return chain.from_iterable(self.backlog())
+
     def whole_backlog(self) -> list[Record]:
         """Returns the backlog at once, so it has to fit in memory."""
-        return [record for records in self.backlog() for record in records]
+        return list(self.each_of_backlog())
 
     def mark_end(self) -> None:
         """Moves the mark that `caught_up` and `backlog` go by to the topic's present end."""

@@ -49,5 +49,5 @@ def _read_file(path: Path) -> bytes:
 
 def _read_topic(cluster: Cluster) -> bytes | None:
     with Reader(cluster, cluster.kafka.topics.history_secret, Start()) as reader:
-        values = (record.value() for records in reader.backlog() for record in records)
+        values = (record.value() for record in reader.each_of_backlog())
         return next(filter(None, values), None)

@@ -42,7 +42,7 @@ def export_labels(cluster: Cluster, exported: Exported, file: IO[bytes]) -> None
 def _read(cluster: Cluster, exported: Exported) -> Iterator[tuple[Label, float]]:
     unfit = 0
     with Reader(cluster, cluster.kafka.topics.labels, Start(), fixed=True) as reader:
-        for record in (record for records in reader.backlog() for record in records):
+        for record in reader.each_of_backlog():
             label = read_label(record.value())
             known_at = when_known(label, record) if label else None
             if not (label and is_fit_id(label.transaction_id)) or known_at is None:

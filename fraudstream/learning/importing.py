@@ -1,14 +1,15 @@
 """Sends a chargeback file to the labels topic. A file may be imported again without harm."""
 
 import math
-from collections import defaultdict
+import re
+import time
 from dataclasses import dataclass, replace
 
 import orjson
 
 from fraudcore.contract.feed_file import FeedFile
-from fraudcore.contract.labels import LABELS_KEPT_S
-from fraudcore.contract.messages import FROM_CHARGEBACK, Label
+from fraudcore.contract.labels import LABELS_KEPT_S, LONGEST_NOTE
+from fraudcore.contract.messages import FROM_CHARGEBACK, FROM_UNMATCHED, Label
 from fraudcore.contract.reading import read_label
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.sensitive import mask_card_numbers
@@ -24,37 +25,45 @@ from fraudstream.learning.matching import among_alerts, among_transactions
 from models.history.labels import needs_tokens, with_keys
 from models.history.tokens import Tokens
 
-_LONGEST_NOTE = 2000
+_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum):?", re.IGNORECASE)
+
+_Sent = dict[str, list[tuple[bool, float | None]]]
+"""For each id, whether each earlier chargeback was a fraud, with its own known_at."""
 
 
 @dataclass(frozen=True)
 class Import:
-    new: list[Label]
+    matched: list[Label]
+    unmatched: list[tuple[LabelRow, Label]]
+    """Kafka has neither an alert nor a transaction for these."""
     repeated: int
     """The topic has this many of the rows already."""
-    unmatched: list[LabelRow]
-    """These are among the new ones. Kafka has neither an alert nor a transaction for them."""
-    has_any_match: bool
+    overtaken: list[LabelRow]
+    """An earlier import says otherwise, with a later date, so that one still stands."""
 
 
 def prepare(cluster: Cluster, rows: list[LabelRow], model: Schema | None, feed: FeedFile) -> Import:
     """Reads the topics, and sends no label."""
     if verdict := next((row for row in rows if row.is_review), None):
         raise SetupError(f"{verdict.place} is a verdict, which must not come back as a chargeback.")
+    rows = [row for row in rows if not _TOTAL.fullmatch(row.transaction_id)]
     schema = model or Schema(features=())
     tokens = Tokens(find_secret(cluster)) if needs_tokens(schema) else None
-    new_rows = _not_yet_sent(cluster, rows)
+    sent = _sent_before(cluster, {row.transaction_id for row in rows})
+    new_rows = _not_yet_sent(rows, sent)
     ids = {row.transaction_id for row in new_rows}
     found = among_alerts(cluster, ids, has_model=model is not None) if ids else {}
     found |= among_transactions(cluster, ids - found.keys(), schema, feed, tokens)
 
-    labels = []
+    matched, unmatched = [], []
     for row in new_rows:
-        label = found.get(row.transaction_id) or _from_the_file_alone(row, schema, tokens)
-        labels.append(_with_the_files_word(label, row))
-    repeated = len(rows) - len(new_rows)
-    unmatched = [row for row in new_rows if row.transaction_id not in found]
-    return Import(labels, repeated, unmatched, has_any_match=bool(found or repeated))
+        if label := found.get(row.transaction_id):
+            matched.append(_as_the_row_says(label, row, FROM_CHARGEBACK))
+        else:
+            label = _from_the_file_alone(row, schema, tokens)
+            unmatched.append((row, _as_the_row_says(label, row, FROM_UNMATCHED)))
+    overtaken = [row for row in new_rows if _is_overtaken(row, sent[row.transaction_id])]
+    return Import(matched, unmatched, len(rows) - len(new_rows), overtaken)
 
 
 def send(cluster: Cluster, labels: list[Label]) -> None:
@@ -66,29 +75,39 @@ def send(cluster: Cluster, labels: list[Label]) -> None:
     sender.confirm()
 
 
-def _not_yet_sent(cluster: Cluster, rows: list[LabelRow]) -> list[LabelRow]:
-    """With no known_at, a transaction's last row is its label, and is new if it changes it."""
-    ids = {row.transaction_id for row in rows}
-    sent: dict[str, list[tuple[bool, float | None]]] = defaultdict(list)
+def _sent_before(cluster: Cluster, ids: set[str]) -> _Sent:
+    sent: _Sent = {id_: [] for id_ in ids}
     with Reader(cluster, cluster.kafka.topics.labels, Start(), fixed=True) as reader:
-        for records in reader.backlog():
-            for label in filter(None, (read_label(record.value()) for record in records)):
-                if label.transaction_id in ids and label.source == FROM_CHARGEBACK:
-                    sent[label.transaction_id].append((label.fraud, seconds(label.known_at)))
+        for record in reader.each_of_backlog():
+            label = read_label(record.value())
+            is_imported = label and label.source in (FROM_CHARGEBACK, FROM_UNMATCHED)
+            if label and is_imported and label.transaction_id in ids:
+                sent[label.transaction_id].append((label.fraud, seconds(label.known_at)))
+    return sent
 
+
+def _not_yet_sent(rows: list[LabelRow], sent: _Sent) -> list[LabelRow]:
+    """With no known_at, only a transaction's last row counts, and is new if it is a change."""
     last_rows = {row.transaction_id: row for row in rows}
-    new_rows = []
+    new_rows = {}
     for row in rows:
         earlier = sent[row.transaction_id]
+        said = (row.fraud, _whole_second(row.known_at))
         if math.isnan(row.known_at):
             is_a_change = not earlier or earlier[-1][0] != row.fraud
             is_new = is_a_change and row is last_rows[row.transaction_id]
         else:
-            is_new = (row.fraud, _whole_second(row.known_at)) not in earlier
+            is_new = said not in earlier
         if is_new:
-            new_rows.append(row)
-            earlier.append((row.fraud, _whole_second(row.known_at)))
-    return new_rows
+            new_rows[row.transaction_id, said] = row
+    return list(new_rows.values())
+
+
+def _is_overtaken(row: LabelRow, earlier: list[tuple[bool, float | None]]) -> bool:
+    """A label that was sent with no date is known from its sending, which is taken as now."""
+    dated = [(time.time() if known_at is None else known_at, fraud) for fraud, known_at in earlier]
+    latest_at, is_fraud = max(dated, default=(-math.inf, row.fraud))
+    return latest_at > row.known_at and is_fraud != row.fraud
 
 
 def _from_the_file_alone(row: LabelRow, schema: Schema, tokens: Tokens | None) -> Label:
@@ -103,7 +122,7 @@ def _from_the_file_alone(row: LabelRow, schema: Schema, tokens: Tokens | None) -
     return with_keys(label, keys, schema, tokens)
 
 
-def _with_the_files_word(label: Label, row: LabelRow) -> Label:
+def _as_the_row_says(label: Label, row: LabelRow, source: str) -> Label:
     known_at = _whole_second(row.known_at)
     has_only_its_amount = label.amount is None and not math.isnan(row.amount)
     return replace(
@@ -111,8 +130,8 @@ def _with_the_files_word(label: Label, row: LabelRow) -> Label:
         fraud=row.fraud,
         amount=row.amount if has_only_its_amount else label.amount,
         known_at=iso_date(known_at) or known_at,
-        source=FROM_CHARGEBACK,
-        note=mask_card_numbers(row.note[:_LONGEST_NOTE]) or None,
+        source=source,
+        note=mask_card_numbers(row.note[:LONGEST_NOTE]) or None,
     )
 
 

@@ -31,8 +31,8 @@ def among_alerts(cluster: Cluster, ids: Collection[str], *, has_model: bool) -> 
                 alert = received.alert
                 if alert.history and not has_model:
                     raise SetupError(
-                        f"Model {alert.model.name} has history, so a label has to say where its "
-                        "fraud was: name the workers' bundle with --model."
+                        "The alerts come from a model with history, so a label has to say where "
+                        "its fraud was: name the workers' bundle with --model."
                     )
                 if alert.transaction_id in ids:
                     found.setdefault(alert.transaction_id, label_for(alert, fraud=True))

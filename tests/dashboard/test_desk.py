@@ -26,7 +26,7 @@ from tests.support.needs import program
 from tests.support.processes import wait_for
 from tests.support.site import Site
 
-NOTE = "<b>Holder</b> of 4242 4242 4242 4242 says no"
+NOTE = "Card <b>holder</b> of 4242 4242 4242 4242 says no"
 
 
 def open_desk(site):
@@ -63,9 +63,10 @@ def test_verdicts_go_by_single_keys_to_kafka_and_can_be_undone(page, site):
     shows(page, saved="Saved: b as genuine.")
     expect(page.locator(".earlier")).to_contain_text("Genuine by first")
 
-    page.keyboard.press("n")
-    page.keyboard.type(NOTE)
-    page.keyboard.press("Enter")
+    expect(page.locator(".picked .id")).to_have_text("a")
+    page.keyboard.type(NOTE)  # Its letters are no keys, even with no N before them.
+    page.reload()
+    expect(page.locator("#note")).to_have_value(NOTE)
     press_when_ready(page, "f")
     page.keyboard.press("f")  # A second press must not reach the next case.
     expect(title(page)).to_have_text("Card …2222")
@@ -73,10 +74,11 @@ def test_verdicts_go_by_single_keys_to_kafka_and_can_be_undone(page, site):
     label = next(one for one in site.values("labels") if one["fraud"])
     assert (label["by"], label["source"], label["merchant"]) == ("first", "review", "shop")
     assert label["card"] == {"token": "1111" * 4, "display": "…1111"}
-    assert label["note"] == "<b>Holder</b> of **** **** **** 4242 says no"
+    assert label["note"] == "Card <b>holder</b> of **** **** **** 4242 says no"
     for name in ("decided_at", "known_at"):
         assert abs(datetime.fromisoformat(label[name]).timestamp() - time.time()) < 60
 
+    page.reload()
     press_when_ready(page, "u")
     expect(title(page)).to_have_text("Card …1111")
     expect(page.locator(".picked q")).to_have_text(label["note"])
@@ -84,6 +86,9 @@ def test_verdicts_go_by_single_keys_to_kafka_and_can_be_undone(page, site):
     assert verdicts(site)[3:] == [("a", None), ("c", None)]
     page.click("#show-overview")
     shows(page, caught=0, false=1, pending=4)
+    page.get_by_role("button", name="Verdicts").click()
+    page.fill("#search", "first holder")
+    expect(page.locator("#rows .outcome")).to_have_text(["fraud", "fraud"])
 
 
 def test_two_analysts_get_different_cases_and_an_abandoned_one_returns(new_page, site):
@@ -207,6 +212,8 @@ def test_the_desk_works_in_firefox(site):
             wait_for(lambda: text in firefox.execute_script(script, selector))
 
         firefox.get(review_link(open_desk(site), "first"))
+        wait_until_shown("#person", "first")
+        firefox.find_element(By.ID, "show-overview").click()
         wait_until_shown("#rows", "lone")
         firefox.find_element(By.ID, "search").send_keys("2222")
         wait_until_shown("#rows .id", "d")

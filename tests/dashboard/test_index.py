@@ -104,6 +104,13 @@ def test_a_fraud_whose_alert_may_have_been_deleted_is_not_called_missed(index):
     assert counts(index) == {"presumed": 1, "unknown": 2, "missed": 1}
 
 
+def test_an_unmatched_chargeback_is_missed_only_once_it_must_have_been_scored(index):
+    alert(index, "the first")
+    label(index, "early", at=1005, time=None, source="unmatched chargeback")
+    label(index, "later", at=1011, time=None, source="unmatched chargeback")
+    assert counts(index) == {"presumed": 1, "unknown": 1, "missed": 1}
+
+
 def test_a_replays_answer_leaves_the_alert_to_be_reviewed(index):
     alert(index, "a"), label(index, "a", source="replay")
     assert cases.count_cases(index) == 1

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
-from tests.support.browser import address, send_alerts, shows, visit
+from tests.support.browser import address, of_card, send_alerts, shows, visit
 from tests.support.records import fraud
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -40,7 +40,7 @@ def test_an_open_alert_stays_where_it_is_with_the_focus(page, site):
 
 def test_an_old_alert_is_found_by_any_of_its_words_and_filters_outlast_a_reload(page, site):
     old = {"amount": 77_001.5, "score": 0.95, "reasons": [reason("distance", -1234.5678)]}
-    send_alerts(site, ("Old-One", old), *ordinary(1000))
+    send_alerts(site, ("Old-One", old), ("of a card", of_card("9876", 1)), *ordinary(1000))
     visit(page, site)
     ids = page.locator("details .id")
     for search in ("old-one", "-1,234.57", "1234.5678", "77,001.50", "dist", '"forest" distance'):
@@ -48,6 +48,9 @@ def test_an_old_alert_is_found_by_any_of_its_words_and_filters_outlast_a_reload(
         expect(page.locator("#no-rows")).to_have_text("Nothing matches.")
         page.fill("#search", search)
         expect(ids).to_have_text(["Old-One"])
+    page.fill("#search", "4000 0000 0000 9876")
+    expect(ids).to_have_text(["of a card"])
+    assert "4000" not in page.url.partition("#")[2]
     page.fill("#search", "forest")
     expect(ids).to_have_count(50)
     page.click("#older")

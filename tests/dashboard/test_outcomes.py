@@ -38,7 +38,7 @@ def test_outcomes_wait_for_the_workers_and_then_agree_with_score(page, site, tab
     expect(page.locator("#synthetic")).to_be_hidden()
     judged = [caught, frauds & shadow.alerts, false, shadow.alerts - frauds]
     figures = alert_counts(scored.alerts, shadow.alerts) + [str(len(rows)) for rows in judged]
-    expect(compared(page)).to_have_text(figures)
+    expect(compared(page)).to_have_text([*figures, "0", "0"])
 
     lists = {"Missed frauds": frauds - caught, "Shadow only": shadow.alerts - scored.alerts}
     for name, rows in lists.items():

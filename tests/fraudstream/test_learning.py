@@ -105,7 +105,8 @@ def test_the_whole_loop_from_alerts_to_a_swap(page, site, cards, tmp_path):
     worker.until("Switched to model new")
     shows(page, model="new")
     feed(cards.days(94, 100))
-    assert load(str(live)).hash in {alert["model"]["hash"] for alert in site.values("alerts")}
+    scored_by = {one["transaction_id"]: one["model"]["hash"] for one in site.values("scores")}
+    assert {scored_by[id_] for id_ in cards.days(94, 100).ref} == {load(str(live)).hash}
 
 
 def test_an_import_fills_labels_in_lists_the_unmatched_and_can_be_repeated(site, cards, tmp_path):
@@ -120,15 +121,16 @@ def test_an_import_fills_labels_in_lists_the_unmatched_and_can_be_repeated(site,
     send(site, rows[rows.ref == quiet.ref], labels=False)
     file = tmp_path / "chargebacks.csv"
     lines = ["Reference;Reported;Merchant;Amount", f"{alerted['transaction_id']};25/03/2025;;"]
-    lines += [f" {quiet.ref} ;26/03/2025;;", "gone;27/03/2025;Café;1.234,50"]
+    lines += [f" {quiet.ref} ;26/03/2025;;", "gone;27/03/2025;Café;1.234,50", "Total;;;1.234,50"]
     file.write_text("\r\n".join(lines), encoding="utf-8-sig")
-    command = ["labels", "import", file, "--id", "reference", "--known-at", "reported"]
-    assert "no column fraud" in site.refusal(*command)
-    assert "--model" in site.refusal(*command, "--all-fraud")
-    command += ["--all-fraud", "--model", cards.model]
-    assert "Would send 3" in site.run(*command, "--dry-run").stderr
+    command = ["labels", "import", file, "--id", "reference"]
+    for mend in (["--all-fraud"], ["--known-at", "reported"], ["--model", cards.model]):
+        assert mend[0] in site.refusal(*command)
+        command += mend
+    assert "Would be sent: 2." in site.run(*command, "--dry-run", "--only-matched").stderr
+    assert "Would be sent: 3." in site.run(*command, "--dry-run").stderr
     assert site.run(*command).stdout == f"{file}, line 4: no match for gone\n"
-    assert "Sent 0 labels" in site.run(*command).stderr
+    assert "Sent: 0." in site.run(*command).stderr
 
     labels = sorted(site.values("labels"), key=lambda label: label["known_at"])
     assert [(label["merchant"], label["amount"]) for label in labels] == [
@@ -146,7 +148,9 @@ def test_a_file_that_matches_nothing_is_sent_only_by_force(site, tmp_path):
     assert "nothing was sent" in site.refusal("labels", "import", tmp_path / "wrong.csv")
     assert site.values("labels") == []
     site.run("labels", "import", tmp_path / "wrong.csv", "--force")
-    assert [label["source"] for label in site.values("labels")] == ["chargeback"]
+    assert [label["source"] for label in site.values("labels")] == ["unmatched chargeback"]
+    (tmp_path / "wrong.csv").write_text("transaction_id,fraud,known_at\nx,no,2020-01-01\n")
+    assert "has no effect" in site.run("labels", "import", tmp_path / "wrong.csv", "--force").stderr
     wait_for(lambda: site.setting("labels", "retention.ms") == str(400 * 86_400_000))
 
 

@@ -61,6 +61,7 @@ def test_recent_rows_are_left_out_and_training_knows_no_later_label(cards, unlab
     late = labels.transaction_id.iloc[0]
     labels.loc[labels.transaction_id == late, "known_at"] = end
     labels.loc[-1] = ["t-0", False, end + 10 * DELAY, "review"]
+    labels.loc[-2] = ["a mistyped year", True, end + pd.Timedelta(days=365), "chargeback"]
     data = DataFile([unlabelled], labels=saved(labels, tmp_path), card="card", **ROLES)
     table = read_and_split(data, Split())
     assert 0 <= (end - DELAY).timestamp() - table.test.times.max() < 3600
@@ -74,7 +75,7 @@ def test_evaluate_leaves_recent_rows_out_and_train_asks_for_the_delay(cards, unl
     labels = chargebacks(cards.days(0, 92))
     options = [unlabelled, "--labels", saved(labels, tmp_path)]
     judged = json.loads(run("evaluate", *options, "--model", cards.model, "--json").stdout)
-    until = (labels.known_at.max() - DELAY + pd.Timedelta(seconds=1)).isoformat()
+    until = (labels.known_at.nlargest(3).min() - DELAY + pd.Timedelta(seconds=1)).isoformat()
     in_a_column = run(
         "evaluate", cards.path, "--model", cards.model, "--json", "--test-until", until
     )

@@ -57,7 +57,7 @@ def visit(page, site, *options):
 
 
 def sit_down(page, dashboard, name):
-    page.goto(review_link(dashboard, name) + "&view=desk")
+    page.goto(review_link(dashboard, name))
     expect(page.locator("#person")).to_have_text(f"Reviewing as {name}")
 
 

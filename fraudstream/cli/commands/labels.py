@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from fraudcore.contract.sensitive import mask_card_numbers, quotable
 from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
@@ -37,6 +38,12 @@ def import_(
     all_fraud: Annotated[
         bool, Option("--all-fraud", help="The file has no column fraud, and lists only frauds.")
     ] = False,
+    known_now: Annotated[
+        bool, Option("--known-now", help="No column is known_at, so they count from now.")
+    ] = False,
+    only_matched: Annotated[
+        bool, Option("--only-matched", help="Send no row that matches nothing.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be sent.")] = False,
     force: Annotated[bool, Option("--force", help="Send them even if none matches.")] = False,
     fraud_value: FraudValueOption = None,
@@ -48,8 +55,7 @@ def import_(
     registry_url: RegistryOption = None,
 ) -> None:
     """Send a chargeback file as labels, and list the rows that match no transaction."""
-    from fraudcore.contract.sensitive import mask_card_numbers
-    from fraudcore.files.labels import read_labels
+    from fraudcore.files.labels import read_labels, unread_date_column
     from fraudstream.learning import importing
     from models.bundle import load
 
@@ -64,24 +70,35 @@ def import_(
         time_style=TimeStyle(format=time_format, order=date_order),
     )
     rows = read_labels(table, are_all_frauds=all_fraud)
+    if not known_now and (column := unread_date_column(table)):
+        raise SetupError(
+            f"{file} has no column known_at. If {quotable(column)} says when each became known, "
+            "name it with --known-at. Otherwise pass --known-now."
+        )
     schema = load(model).schema if model else None
     kafka, feed = open_feed(kafka, feed_file, registry_url)
     cluster = wait_for_cluster(kafka)
     cluster.require_feed_topic()
     prepared = importing.prepare(cluster, rows, schema, feed)
-    for row in prepared.unmatched:
+    for row, _ in prepared.unmatched:
         print(plain(f"{row.place}: no match for {mask_card_numbers(row.transaction_id)}"))
-    if rows and not (prepared.has_any_match or force):
-        raise SetupError(
-            "No id is that of an alert or a transaction on Kafka, so nothing was sent. Check --id "
-            "and --model. If the transactions are only too old to be there, pass --force."
+    for row in prepared.overtaken:
+        log.warning(
+            "%s has no effect: an imported label with a later date says otherwise.", row.place
         )
+    if prepared.unmatched and not (prepared.matched or prepared.repeated or force or only_matched):
+        raise SetupError(
+            "No id is that of an alert or a transaction on Kafka, so nothing was sent. Check --id, "
+            "--model and the ids' case. If the transactions are only too old, pass --force."
+        )
+    labels = prepared.matched + [label for _, label in prepared.unmatched if not only_matched]
     if not dry_run:
-        importing.send(cluster, prepared.new)
+        importing.send(cluster, labels)
     log.info(
-        "%s %s labels, of which %s match nothing on Kafka. %s rows were there already.",
-        "Would send" if dry_run else "Sent",
-        f"{len(prepared.new):,}",
+        "%s: %s. Matched: %s. Unmatched: %s. There already: %s.",
+        "Would be sent" if dry_run else "Sent",
+        f"{len(labels):,}",
+        f"{len(prepared.matched):,}",
         f"{len(prepared.unmatched):,}",
         f"{prepared.repeated:,}",
     )

@@ -21,7 +21,7 @@ class Links:
 
     def links(self, url: str) -> dict[str, str]:
         """A browser sends what follows the # to no server, so it reaches no log."""
-        return {name: f"{url}/#token={token}" for name, token in self._tokens.items()}
+        return {name: f"{url}/#view=desk&token={token}" for name, token in self._tokens.items()}
 
     def admit(self, request: Request) -> None:
         """Anyone on this machine may read."""

@@ -13,7 +13,7 @@ from typing import Annotated
 import orjson
 from pydantic import BaseModel, Field, StrictBool
 
-from fraudcore.contract.labels import LABELS_KEPT_S, label_for
+from fraudcore.contract.labels import LABELS_KEPT_S, LONGEST_NOTE, label_for
 from fraudcore.contract.messages import FROM_REVIEW, Label
 from fraudcore.contract.reading import parse_alert
 from fraudcore.contract.sensitive import mask_card_numbers
@@ -30,7 +30,6 @@ from fraudstream.dashboard.index.standing import IndexedLabel, closing_label, la
 
 log = logging.getLogger(__name__)
 
-_LONGEST_NOTE = 2000
 _SETTINGS = {"linger.ms": 0, "message.timeout.ms": 8000}
 _ALERTS_FOR_THE_CLOCK = 1000
 _LARGEST_ZONE_OFFSET_S = 14 * 3600
@@ -41,7 +40,7 @@ class Verdict(BaseModel):
     """Each transaction's id, with how many verdicts it had when the person saw it."""
     fraud: StrictBool | None
     """None withdraws the last verdict."""
-    note: Annotated[str, Field(max_length=_LONGEST_NOTE)] = ""
+    note: Annotated[str, Field(max_length=LONGEST_NOTE)] = ""
 
 
 class Verdicts:

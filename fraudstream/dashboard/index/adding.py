@@ -40,7 +40,7 @@ def add_alerts(database: Connection, kind: str, alerts: Sequence[tuple[Alert, in
         sent_at = alert.source.timestamp / 1000 if alert.source else scored_at
         if _insert_alert(database, number, kind, alert, sent_at, scored_at):
             _keep(database, number, alert, words_of_alert(alert))
-        if alert.compared_with and not alert.is_below_threshold:
+        if alert.compared_with not in (None, alert.model) and not alert.is_below_threshold:
             _note_compared(database, kind, alert, sent_at, scored_at)
     if kind == "live":
         models = {(alert.model.hash, alert.model.last_training_time) for alert, _ in alerts}
@@ -53,7 +53,7 @@ def add_labels(database: Connection, labels: Sequence[NewLabel]) -> None:
     for number, new in zip(numbers, labels, strict=True):
         label = new.label
         if _insert_label(database, number, new):
-            _keep(database, number, label, words_of_label(label) if label.fraud else None)
+            _keep(database, number, label, words_of_label(label))
     update_transactions(database, [new.label.transaction_id for new in labels])
 
 
@@ -129,19 +129,19 @@ def _insert_label(database: Connection, number: int, new: NewLabel) -> bool:
         "is_synthetic": label.synthetic,
         "known_at": float(min(new.known_at, LATEST_S)),
         "sent_at": new.sent_ms / 1000,
+        "list": "verdicts" if label.is_review else None,
     }
     statement = """
         INSERT OR IGNORE INTO labels VALUES (
           :number, :id, :is_fraud, :source, :decided, :amount, :time, :is_synthetic, :known_at,
-          :sent_at, NULL
+          :sent_at, :list
         )"""
     return bool(database.execute(statement, row).rowcount)
 
 
-def _keep(database: Connection, number: int, message: Alert | Label, words: str | None) -> None:
+def _keep(database: Connection, number: int, message: Alert | Label, words: str) -> None:
     database.execute("REPLACE INTO messages VALUES (?, ?)", (number, orjson.dumps(message)))
-    if words:
-        database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, words))
+    database.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (number, words))
 
 
 def _note_compared(

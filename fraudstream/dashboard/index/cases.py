@@ -47,9 +47,13 @@ def describe_case(database: Connection, key: str, limits: Limits) -> dict[str, A
         return None
     summary = summarise_case(database, key) or {"key": key, "at_risk": 0, "alerts": 0}
     return summary | {
-        "open": describe_alerts(database, open_ones, limits),
-        "earlier": describe_alerts(database, earlier, limits),
+        "open": _latest_first(describe_alerts(database, open_ones, limits)),
+        "earlier": _latest_first(describe_alerts(database, earlier, limits)),
     }
+
+
+def _latest_first(alerts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return sorted(alerts, key=lambda alert: alert["time"] or 0, reverse=True)
 
 
 def _latest_alerts(database: Connection, key: str, *, is_open: bool, count: int) -> list[int]:

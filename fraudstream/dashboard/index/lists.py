@@ -18,10 +18,11 @@ _LAST_NUMBER = 2**63 - 1
 _MOST_NEWER = 100
 _FEW_MATCHES = 1000
 _MOST_LABELS_SHOWN = 20
+_OF_LABELS = ("missed", "verdicts")
 
 
 class Search(BaseModel):
-    list: Literal["live", "missed", "shadow", "suppressed"] = "live"
+    list: Literal["live", "missed", "shadow", "suppressed", "verdicts"] = "live"
     search: Annotated[str, Field(max_length=300)] = ""
     min_score: FiniteFloat | None = None
     min_amount: FiniteFloat | None = None
@@ -37,7 +38,7 @@ def search_list(database: Connection, search: Search, limits: Limits) -> dict[st
         newer = finder.numbers(">", limit=_MOST_NEWER) if search.top < _LAST_NUMBER else []
         if numbers or newer:
             break
-    describe = _describe_frauds if search.list == "missed" else describe_alerts
+    describe = _describe_labelled if search.list in _OF_LABELS else describe_alerts
     return {
         "rows": describe(database, numbers[: search.rows], limits),
         "has_older": len(numbers) > search.rows,
@@ -52,11 +53,17 @@ def describe_alerts(
     return _describe(database, "alerts", columns, numbers, limits)
 
 
-def _describe_frauds(
+def _describe_labelled(
     database: Connection, numbers: Sequence[int], limits: Limits
 ) -> list[dict[str, Any]]:
-    columns = f"'missed' AS kind, amount, sent_at, {OUTCOME_OF_A_FRAUD} AS outcome"
-    return _describe(database, "labels", columns, numbers, limits)
+    """A label comes with its transaction's alert. A missed fraud may have a suppressed one."""
+    columns = f"""
+        list AS kind, amount, sent_at, {OUTCOME_OF_A_FRAUD} AS outcome,
+        (SELECT number FROM alerts WHERE id = labels.id ORDER BY kind = 'shadow') AS alert"""
+    rows = _describe(database, "labels", columns, numbers, limits)
+    for row in rows:
+        row["alert"] = next(iter(describe_alerts(database, [row["alert"] or 0], limits)), None)
+    return rows
 
 
 def _describe(
@@ -99,7 +106,7 @@ class _Finder:
 
     def __init__(self, database: Connection, search: Search, query: str, limits: Limits) -> None:
         self._database = database
-        self._table = "labels" if search.list == "missed" else "alerts"
+        self._table = "labels" if search.list in _OF_LABELS else "alerts"
         self._query = query
         least = {"amount": search.min_amount}
         if self._table == "alerts":
@@ -112,8 +119,8 @@ class _Finder:
     def numbers(self, side_of_top: str, limit: int) -> list[int]:
         table = self._table
         conditions = ["list = :list", *(f"{column} >= :{column}" for column in self._least)]
-        if table == "labels":
-            conditions.append(f"{OUTCOME_OF_A_FRAUD} = 'missed'")
+        if self._values["list"] == "missed":
+            conditions.append(f"{OUTCOME_OF_A_FRAUD} IN ('missed', 'unknown')")
         if self._query:
             conditions.append("words MATCH :query AND words.rowid = number")
         order = "number"

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from fraudcore.contract.durations import DAY_S
-from fraudcore.contract.messages import FROM_REPLAY
+from fraudcore.contract.messages import FROM_REPLAY, FROM_UNMATCHED
 from fraudstream.dashboard.index.adding import first_number_at, moment_of
 from fraudstream.dashboard.index.database import fact, one_value
 
@@ -47,7 +47,8 @@ OUTCOME_OF_A_FRAUD = f"""
         (SELECT trained_until FROM alerts WHERE list = 'live' AND number > labels.number LIMIT 1),
         :trained_until_now
       ) ELSE :trained_until_always END THEN 'training'
-      WHEN coalesce(time < :held_from_time, sent_at < :doubtful_until) THEN 'unknown'
+      WHEN (:lacks_old_alerts OR source = '{FROM_UNMATCHED}')
+        AND coalesce(time < :held_from_time, sent_at < :doubtful_until) THEN 'unknown'
       WHEN sent_at <= :missed_before THEN 'missed'
       ELSE 'pending'
     END"""
@@ -62,9 +63,10 @@ class Limits:
     missed_before: float = -math.inf
     trained_until_now: float | None = None
     trained_until_always: float | None = None
+    lacks_old_alerts: bool = False
     held_from_time: float | None = None
     doubtful_until: float | None = None
-    """If old alerts have been deleted, a label from before these two may have lost its own."""
+    """A label from before these two may be for a transaction that is older than the first alert."""
 
 
 def find_limits(
@@ -72,11 +74,8 @@ def find_limits(
 ) -> Limits:
     """All that was sent by `settled_at` is in the index. `trained` is of the present models."""
     earliest = one_value(database, "SELECT min(trained_until) FROM live_models")
-    held_from_time = doubtful_until = None
-    if fact(database, "lacks_old_alerts"):
-        first = database.execute("SELECT time, scored_at FROM alerts WHERE list = 'live' LIMIT 1")
-        held_from_time, held_from = first.fetchone() or (None, math.inf)
-        doubtful_until = held_from + (label_delay_s or _LONGEST_CHARGEBACK_S)
+    first = database.execute("SELECT time, scored_at FROM alerts WHERE list = 'live' LIMIT 1")
+    held_from_time, held_from = first.fetchone() or (None, math.inf)
     return Limits(
         label_delay_s=label_delay_s,
         settled_at=settled_at,
@@ -85,8 +84,9 @@ def find_limits(
         trained_until_always=min(
             trained if earliest is None else [*trained, earliest], default=None
         ),
+        lacks_old_alerts=bool(fact(database, "lacks_old_alerts")),
         held_from_time=held_from_time,
-        doubtful_until=doubtful_until,
+        doubtful_until=held_from + (label_delay_s or _LONGEST_CHARGEBACK_S),
     )
 
 
@@ -124,7 +124,8 @@ def count_outcomes(database: Connection, limits: Limits, since: float) -> dict[s
         ),
         "label_delay_s": limits.label_delay_s,
         "synthetic": any(is_synthetic for *_, is_synthetic in rows),
-        "counts": counts if is_labelled else None,
+        "is_labelled": bool(is_labelled),
+        "counts": counts,
         "amounts": {name: amounts[name] for name in ("caught", "missed")},
         "comparisons": _compare(database, values),
     }
@@ -150,6 +151,8 @@ def _compare(database: Connection, values: dict[str, Any]) -> list[dict[str, Any
     rows = database.execute(
         f"""
         SELECT pairs.*, sum(NOT is_unseen) AS seen_in_training,
+          sum(by_live AND is_unseen) AS live_unseen,
+          sum(by_shadow AND is_unseen) AS shadow_unseen,
           sum(by_live) AS live_alerts,
           sum(by_shadow) AS shadow_alerts,
           sum(NOT by_shadow) AS live_alone,

@@ -123,6 +123,7 @@ def _apply_labels(database: Connection, id_: str, labels: list[IndexedLabel]) ->
           amount = coalesce(amount, (SELECT max(amount) FROM labels WHERE id = :id)),
           time = coalesce(time, (SELECT max(time) FROM labels WHERE id = :id)),
           list = CASE
+            WHEN list = 'verdicts' THEN list
             WHEN EXISTS (SELECT 1 FROM alerts WHERE id = :id AND kind = 'live') THEN NULL
             WHEN number = :number AND is_fraud THEN 'missed'
           END

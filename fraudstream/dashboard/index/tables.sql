@@ -53,7 +53,7 @@ CREATE TABLE labels (
   is_synthetic INTEGER NOT NULL,
   known_at REAL NOT NULL,
   sent_at REAL NOT NULL,
-  list TEXT,  -- It is 'missed' for the standing label of a fraud that has no live alert.
+  list TEXT,  -- It is 'verdicts', or 'missed' for the standing label of a fraud with no alert.
   -- A verdict is added when the broker confirms it, and comes again from the topic.
   UNIQUE (id, decided)
 );

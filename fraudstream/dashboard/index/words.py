@@ -11,6 +11,7 @@ _JOINT = "·"
 _FRACTION = re.compile(r"(?<=\d)\.(\d*?)0*(?!\d)")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _INNER_PUNCTUATION = re.compile(r"(?<=[^\W_])(?:[^\w\s]|_)+(?=[^\W_])")
+_CARD_NUMBER = re.compile(r"(?:[\dxX*•]{8,15}|[xX*•]+)(?P<last_digits>\d{4})")
 
 _Value = float | str | Token | None
 
@@ -18,13 +19,16 @@ _Value = float | str | Token | None
 def words_of_alert(alert: Alert) -> str:
     values: list[_Value] = [alert.transaction_id, alert.amount, alert.card, alert.merchant]
     values += [alert.model.name, *alert.rules, *alert.trial_rules, *alert.carried.values()]
+    values.append(alert.transacted_at and alert.transacted_at.partition("T")[0])
     for reason in alert.reasons:
         values += [reason.feature, reason.value]
     return _as_words(values)
 
 
 def words_of_label(label: Label) -> str:
-    return _as_words([label.transaction_id, label.amount, label.card, label.merchant, label.note])
+    verdict = "withdrawn" if label.withdrawn else "fraud" if label.fraud else "genuine"
+    values: list[_Value] = [label.transaction_id, label.amount, label.card, label.merchant]
+    return _as_words([*values, verdict, label.by, label.note])
 
 
 def as_queries(search: str) -> list[str]:
@@ -32,9 +36,10 @@ def as_queries(search: str) -> list[str]:
     text = _plain_numbers(search).replace('"', " ").replace("\0", " ")
     if not text.strip():
         return [""]
-    return list(
-        dict.fromkeys([_every_term(_joined(text)), _every_term(text), _every_term(text) + "*"])
-    )
+    queries = [_every_term(_joined(text)), _every_term(text), _every_term(text) + "*"]
+    if card := _CARD_NUMBER.fullmatch(re.sub("[ -]", "", search)):
+        queries.append(_every_term(card["last_digits"]))
+    return list(dict.fromkeys(queries))
 
 
 def _every_term(text: str) -> str:

@@ -10,36 +10,40 @@ const OUTCOMES = {
   pending: "no label yet",
   training: "training period",
   missed: "missed",
+  unknown: "may not have been scored",
 };
-const SOURCES = { chargeback: "a chargeback", replay: "the replayed file" };
+const SOURCES = { chargeback: "a chargeback", "unmatched chargeback": "an unmatched chargeback", replay: "the replayed file" };
 
 const nameOf = (key) => (typeof key === "string" ? key : key?.display);
 
 export const cardOf = (message) => nameOf(message.card) && `Card ${nameOf(message.card)}`;
 
-export function outcomeOf(row) {
+const isAlert = (row) => !["missed", "verdicts"].includes(row.kind);
+const verdictOf = (label) => (label.withdrawn ? "withdrawn" : label.fraud ? "fraud" : "genuine");
+
+function outcomeOf(row) {
+  if (row.kind === "verdicts") return element(`span.badge.${verdictOf(row.message)}`, verdictOf(row.message));
   return element(`span.badge.${row.outcome}`, OUTCOMES[row.outcome] ?? "");
 }
 
 /** Returns the cells of a row of the list. Each figure has a label, for narrow screens and screen readers. */
-export function summaryOf(row) {
+export function summaryOf(row, showsCard = true) {
   const { message } = row;
-  const isAlert = row.kind !== "missed";
   const made = transactionTime(row.time);
-  const noticed = isAlert ? `scored ${moment(message.scored_at)}` : `reported ${moment(row.sent_at)}`;
+  const noticed = isAlert(row) ? `scored ${moment(message.scored_at)}` : `reported ${moment(row.sent_at)}`;
   const others = Object.values(message.carried ?? {}).filter((one) => one != null).map(value);
-  const about = new Set([cardOf(message), nameOf(message.merchant), ...others, ...(message.rules ?? [])]);
+  const about = new Set([showsCard && cardOf(row.alert?.message ?? message), nameOf(message.merchant), ...others, ...(message.rules ?? []), message.by && `by ${message.by}`]);
   return [
     element("span.time", made && element("span", capitalised(made)), element("small", noticed)),
     element("span.who", element("span.id", row.id), element("small", [...about].filter(Boolean).join(" · "))),
-    element("span.score", isAlert && [element("small.label", "Score "), score(message.score)]),
-    element("span.amount", element("small.label", "Amount "), money(isAlert ? message.amount : row.amount)),
+    element("span.score", isAlert(row) && [element("small.label", "Score "), score(message.score)]),
+    element("span.amount", element("small.label", "Amount "), money(isAlert(row) ? message.amount : row.amount)),
     element("span.outcome", outcomeOf(row)),
   ];
 }
 
 export function detailsOf(row) {
-  if (row.kind === "missed") return [labelsOf(row)];
+  if (!isAlert(row)) return row.alert ? detailsOf(row.alert) : [labelsOf(row)];
   return [...explanationOf(row), cardHistoryOf(row.message), labelsOf(row)];
 }
 
@@ -54,15 +58,15 @@ export function explanationOf(row) {
   ];
 }
 
-export function cardHistoryOf(alert) {
+export function cardHistoryOf(alert, title = "The card before this") {
   const entries = Object.entries(alert.card_history);
   if (!entries.length) return null;
   const short = (meaning) => capitalised(meaning.replace(/^the card's /, ""));
   return element(
     "section.usual",
-    element("h3", "Usual for this card"),
+    element("h3", title),
     facts(entries.map(([meaning, figure]) => [short(meaning), figure ?? "none"])),
-    alert.history === "incomplete" && element("p.note.warn", "The card's history was incomplete when this was scored."),
+    alert.history === "incomplete" && element("p.note.warn", "Earlier transactions or known frauds were missing when this was scored."),
   );
 }
 
@@ -75,7 +79,7 @@ function whyOf({ kind, message: alert }) {
   const named = (rules) => `${rules.length > 1 ? "rules" : "rule"} ${rules.map((rule) => `“${rule}”`).join(" and ")}`;
   const isBelow = alert.score < alert.threshold;
   const against = alert.threshold == null ? "" : `, ${isBelow ? "below" : "reaching"} its threshold of ${score(alert.threshold)}`;
-  const sentences = [`Model ${alert.model.name} scored it ${score(alert.score)}${against}.`];
+  const sentences = [`${kind === "shadow" ? "The shadow" : "Model"} ${alert.model.name} scored it ${score(alert.score)}${against}.`];
   if (alert.rules.length && kind === "suppressed") sentences.push(`It met the ${named(alert.rules)}, and was held back.`);
   else if (alert.rules.length) sentences.push(`It met the ${named(alert.rules)}${isBelow ? ", which raised the alert" : ""}.`);
   if (alert.trial_rules.length) sentences.push(`On trial, with no effect: the ${named(alert.trial_rules)}.`);
@@ -97,8 +101,8 @@ function reasonOf({ feature, meaning, value: itsValue, usual, contribution }, la
 }
 
 function labelOf({ message: label, sent_at: sentAt }, standing) {
-  const stands = label.fraud === standing.fraud && label.withdrawn === standing.withdrawn;
-  const verdict = label.withdrawn ? "Verdict withdrawn" : label.fraud ? "Fraud" : "Genuine";
+  const stands = verdictOf(label) === verdictOf(standing);
+  const verdict = capitalised(verdictOf(label));
   const source = Object.hasOwn(SOURCES, label.source) ? SOURCES[label.source] : label.source;
   const from = label.by ? `by ${label.by}` : source ? `from ${source}` : "from a label";
   return element(

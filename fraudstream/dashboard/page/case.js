@@ -10,7 +10,7 @@ export function caseOf(shown, decide, pick) {
   const { open, earlier } = shown;
   const latest = (open[0] ?? earlier[0]).message;
   const unshown = shown.alerts - open.length;
-  const history = cardHistoryOf(latest);
+  const history = cardHistoryOf((open.at(-1) ?? earlier[0]).message, "Usual for this card, before these alerts");
   return [
     element(
       "div.case-title",
@@ -40,7 +40,7 @@ export function queueOf(queue, currentKey, choose) {
 /** Only the alert that is picked shows its details, so that a case of several fits one screen. */
 function openAlert(row, decide, pick) {
   const details = element("div.details", explanationOf(row), labelsOf(row));
-  const article = element("article.card", button("button.row", summaryOf(row), pick), details);
+  const article = element("article.card", button("button.row", summaryOf(row, false), pick), details);
   if (decide) {
     const asFraud = button("button.decides.fraud", "Only this is fraud", () => decide([row], true));
     const asGenuine = button("button.decides.genuine", "Only this is genuine", () => decide([row], false));
@@ -53,7 +53,7 @@ function earlierOf(rows, decide) {
   const decided = (row) =>
     element(
       "div.earlier",
-      element("div.row", summaryOf(row)),
+      element("div.row", summaryOf(row, false)),
       labelsOf(row),
       row.can_reopen && button("button.decides.quiet", "Reopen", () => decide([row], null)),
     );

@@ -9,11 +9,12 @@ import { post, remember, remembered } from "./server.js";
 const TIME_TO_SEE_MS = 400;
 const AWAY_AFTER_MS = 15 * 60 * 1000;
 const MOST_SKIPPED = 1000;
+const MOST_UNDOABLE = 100;
 
-const undoable = [];
+// These two outlast a reload. A note belongs to the case that it was typed for.
+const { undoable, notes } = JSON.parse(sessionStorage.getItem("desk")) ?? { undoable: [], notes: {} };
 let skipped = [];
 let shown = null;
-let draft = null; // A note belongs to the case that it was typed for.
 let picked = 0;
 let isBusy = false;
 let isSeen = false;
@@ -61,11 +62,13 @@ function drawCase(current, whyNone) {
   const pickedId = shown?.open[picked]?.id;
   if (isAnother || openIds(current) !== openIds(shown)) waitUntilSeen();
   shown = current;
-  const note = draft && draft.key === current?.key ? draft.note : "";
+  const note = notes[current?.key] ?? "";
   if (byId("note").value !== note) byId("note").value = note;
   setText("no-case", current ? "" : whyNone);
   redraw(byId("case"), current, () => (current ? caseOf(current, decide, pick) : []));
-  pick(current?.open.findIndex((row) => row.id === pickedId) ?? 0);
+  // If the picked alert has been decided, the one that has taken its place is next.
+  const place = current?.open.findIndex((row) => row.id === pickedId);
+  pick(isAnother ? 0 : place < 0 ? picked : place);
   const several = current?.open.length > 1;
   byId("fraud").firstChild.textContent = several ? "All fraud" : "Fraud";
   byId("genuine").firstChild.textContent = several ? "All genuine" : "Genuine";
@@ -141,13 +144,14 @@ function save(verdict, onSaved, onRefused = () => {}) {
 
 /** A `fraud` of null withdraws the verdict. */
 function decide(rows, fraud) {
+  if (shown && !isSeen && !isBusy) say("That key was passed over, since the case had only just changed.", "warn");
   if (!mayDecide() || !rows.length) return;
   const { key, open, alerts: openCount } = shown;
   const note = byId("note").value;
   const withVerdicts = (added) => Object.fromEntries(rows.map((row) => [row.id, row.verdicts + added]));
   const subject = rows.length === 1 ? rows[0].id : counted(rows.length, "alert");
   save({ alerts: withVerdicts(0), fraud, note }, () => {
-    draft = null;
+    delete notes[key];
     if (fraud === null) return say(`Saved: ${subject} is open again.`, "good");
     undoable.push({ key, alerts: withVerdicts(1), subject, note });
     say(`Saved: ${subject} as ${fraud ? "fraud" : "genuine"}.`, "good");
@@ -160,18 +164,19 @@ function undo() {
   const onSaved = () => {
     undoable.pop();
     remember({ case: key });
-    draft = { key, note };
+    notes[key] = note;
     say(`Undone: the verdict on ${subject} is withdrawn.`, "good");
   };
   save({ alerts, fraud: null }, onSaved, () => undoable.pop());
 }
 
 const press = (id) => () => byId(id).click();
+const decideAll = (fraud) => () => decide(shown?.open, fraud);
 const decidePicked = (fraud) => () => decide(shown?.open.slice(picked, picked + 1), fraud);
 const move = (step) => () => pick(picked + step)?.scrollIntoView({ block: "nearest" });
 const KEYS = {
-  f: press("fraud"),
-  g: press("genuine"),
+  f: decideAll(true),
+  g: decideAll(false),
   s: press("skip"),
   u: press("undo"),
   n: () => byId("note").focus({ preventScroll: true }),
@@ -188,18 +193,24 @@ function onKey(event) {
     return;
   }
   const action = KEYS[event.key.toLowerCase()];
-  if (action && !event.repeat) {
+  if (action) {
     event.preventDefault();
-    action();
+    if (!event.repeat) action();
+  } else if (/^\p{L}$/u.test(event.key)) {
+    // Somebody has started on a note, and the letters that follow must not be taken for keys.
+    KEYS.n();
   }
 }
 
-byId("fraud").addEventListener("click", () => decide(shown.open, true));
-byId("genuine").addEventListener("click", () => decide(shown.open, false));
+byId("fraud").addEventListener("click", decideAll(true));
+byId("genuine").addEventListener("click", decideAll(false));
 byId("skip").addEventListener("click", skip);
 byId("undo").addEventListener("click", undo);
-byId("note").addEventListener("input", () => (draft = { key: shown?.key, note: byId("note").value }));
+byId("note").addEventListener("input", () => shown && (notes[shown.key] = byId("note").value));
 addEventListener("keydown", onKey);
 for (const kind of ["keydown", "pointerdown", "wheel"]) addEventListener(kind, () => (activeAt = Date.now()));
-addEventListener("pagehide", () => byId("desk").hidden || post("release").catch(() => {}));
+addEventListener("pagehide", () => {
+  sessionStorage.setItem("desk", JSON.stringify({ undoable: undoable.slice(-MOST_UNDOABLE), notes }));
+  if (!byId("desk").hidden) post("release").catch(() => {});
+});
 enableButtons();

@@ -23,7 +23,7 @@ export function value(shown) {
   if (typeof shown !== "number") return String(shown ?? "empty");
   if (shown !== 0 && Math.abs(shown) < 0.005) return String(shown);
   // A whole number may be a code, such as a postcode.
-  return shown.toLocaleString("en", { maximumFractionDigits: 2, useGrouping: !Number.isInteger(shown) });
+  return Number.isInteger(shown) ? String(shown) : money(shown);
 }
 
 /** Takes seconds since 1970, or an ISO date. */

@@ -9,11 +9,14 @@ const PAGE_ROWS = 50;
 const MOST_ROWS = 200;
 const MOST_NEWER = 100;
 const TYPING_MS = 150;
+// A card's number must not stay in the browser's history.
+const MAY_BE_A_CARD = /^(?:\d[ -]?){12,19}$/;
 const EMPTY = {
   live: "No alerts yet.",
   missed: "No missed fraud is known.",
   shadow: "No alert has come from a shadow alone.",
   suppressed: "No rule has held an alert back.",
+  verdicts: "Nobody has given a verdict yet.",
 };
 
 const elements = new Map();
@@ -36,7 +39,7 @@ export async function refresh() {
   const request = ++latestRequest;
   const isPointedAt = byId("rows").matches(":focus-within") || (byId("rows").matches(":hover") && matchMedia("(hover: hover)").matches);
   const top = remembered("top") || (isPointedAt && shown[0]?.number);
-  const filters = Object.fromEntries(FILTERS.map((name) => [name, remembered(name)]));
+  const filters = Object.fromEntries(FILTERS.map((name) => [name, byId(name).value.trim()]));
   const found = await get("list", { list: chosenList(), ...filters, top, rows: remembered("rows") });
   if (request === latestRequest) draw(found);
 }
@@ -44,7 +47,7 @@ export async function refresh() {
 function draw({ rows, newer, has_older: hasOlder }) {
   shown = rows;
   drawRows();
-  const isFiltered = FILTERS.some(remembered);
+  const isFiltered = FILTERS.some((name) => byId(name).value.trim());
   setText("no-rows", rows.length ? "" : isFiltered ? "Nothing matches." : EMPTY[chosenList()]);
   setText("newest", `Show ${newer}${newer === MOST_NEWER ? "+" : ""} newer`);
   byId("newest").classList.toggle("unseen", !newer);
@@ -88,10 +91,11 @@ function fillRow(details, row, isOpen = details.open) {
   const [summary, more] = details.children;
   redraw(summary, row.outcome, () => summaryOf(row));
   if (!isOpen) return;
-  const canReview = row.kind === "live" && !byId("views").hidden;
+  const alert = row.alert ?? row;
+  const canReview = alert.kind === "live" && !byId("views").hidden;
   redraw(more, [row.labels, canReview], () => [
     ...detailsOf(row),
-    canReview && button("button", "Open its case", () => review(row.case_key)),
+    canReview && button("button", "Open its case", () => review(alert.case_key)),
   ]);
 }
 
@@ -103,8 +107,12 @@ function startFromNewest() {
   shown = [];
   remember({ top: null, rows: null, open: null });
   for (const details of elements.values()) details.open = false;
+  markChosenList();
+}
+
+function markChosenList() {
   for (const choice of byId("lists").children) choice.setAttribute("aria-pressed", choice.value === chosenList());
-  byId("min_score").disabled = chosenList() === "missed";
+  byId("min_score").disabled = ["missed", "verdicts"].includes(chosenList());
 }
 
 function showOlder() {
@@ -117,14 +125,14 @@ function showOlder() {
 for (const name of FILTERS) {
   byId(name).value = remembered(name);
   byId(name).addEventListener("input", () => {
-    remember({ [name]: byId(name).value.trim() });
+    const typed = byId(name).value.trim();
+    remember({ [name]: MAY_BE_A_CARD.test(typed) ? null : typed });
     startFromNewest();
     clearTimeout(typing);
     typing = setTimeout(refreshQuietly, TYPING_MS);
   });
 }
 for (const choice of byId("lists").children) {
-  choice.setAttribute("aria-pressed", choice.value === chosenList());
   choice.addEventListener("click", () => {
     remember({ list: choice.value });
     startFromNewest();
@@ -136,3 +144,4 @@ byId("newest").addEventListener("click", () => {
   refreshQuietly();
 });
 byId("older").addEventListener("click", showOlder);
+markChosenList();
