@@ -15,6 +15,7 @@ from fraudcore.contract.labels import LABELS_KEPT_S
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudstream.dashboard.follower import Follower
+from fraudstream.dashboard.index.comparisons import compare_models
 from fraudstream.dashboard.index.outcomes import Limits, count_outcomes, find_limits, recent_latency
 from fraudstream.dashboard.offsets import Positions, behind, read_positions
 from fraudstream.dashboard.refusals import DeadLetters
@@ -146,6 +147,7 @@ class Monitor:
         self.limits = find_limits(database, self._settled_at, self._scope.label_delay_s, trained)
         self._figures = {
             "outcomes": count_outcomes(database, self.limits, since),
+            "comparisons": compare_models(database, self.limits, since),
             "latency_s": recent_latency(database, since),
         }
         self._count_at = started + (time.monotonic() - started) / _SHARE_FOR_COUNTING

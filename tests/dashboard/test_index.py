@@ -11,6 +11,7 @@ from fraudcore.contract.messages import Alert, Label, ModelIdentity, Token
 from fraudcore.kafka.settings import Kafka, Topics
 from fraudstream.dashboard.desk.claims import CLAIM_S, Claims, Seat
 from fraudstream.dashboard.index import adding, cases, lists
+from fraudstream.dashboard.index.comparisons import compare_models
 from fraudstream.dashboard.index.database import connect, empty, own_index_file, set_fact
 from fraudstream.dashboard.index.outcomes import count_outcomes, find_limits
 from tests.support.browser import iso
@@ -36,6 +37,10 @@ def label(index, id_, at=1000, fraud=True, time=500, **changes):
 
 def summary(index, settled_at=math.inf, delay_s=10, since=0):
     return count_outcomes(index, find_limits(index, settled_at, delay_s, trained=[]), since)
+
+
+def comparisons(index, delay_s=10, since=0):
+    return compare_models(index, find_limits(index, math.inf, delay_s, trained=[]), since)
 
 
 def counts(index, **options):
@@ -72,7 +77,7 @@ def test_the_order_of_reading_changes_nothing(index):
         empty(index)
         for step in order:
             step()
-        [pair] = summary(index)["comparisons"]
+        [pair] = comparisons(index)
         assert (pair["live_caught"], pair["shadow_caught"], pair["shadow_alone"]) == (1, 1, 0)
         assert (counts(index), cases.count_cases(index)) == ({"caught": 1}, 0)
         limits = find_limits(index, math.inf, 10, [])
@@ -85,8 +90,15 @@ def test_rules_count_for_neither_side_of_a_comparison(index):
     alert(index, "held back", kind="suppressed", compared_with=SHADOW)
     alert(index, "held back", kind="shadow", model=SHADOW, compared_with=LIVE)
     alert(index, "refused by the shadow")
-    [pair] = summary(index)["comparisons"]
+    [pair] = comparisons(index)
     assert (pair["live_alerts"], pair["shadow_alerts"], pair["live_alone"]) == (1, 1, 0)
+
+
+def test_a_comparison_keeps_its_frauds_as_long_as_its_false_alerts(index):
+    alert(index, "fraud", compared_with=SHADOW), label(index, "fraud")
+    alert(index, "false", compared_with=SHADOW)
+    [pair] = comparisons(index, delay_s=5000, since=4000)
+    assert (pair["live_caught"], pair["live_false"]) == (1, 1)
 
 
 def test_a_later_model_does_not_excuse_an_earlier_ones_miss(index):

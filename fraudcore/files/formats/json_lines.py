@@ -1,8 +1,11 @@
 """JSON Lines: one object a line. It is opened as a record is, and a nested value has a path."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
+
+import numpy as np
 
 from fraudcore.contract.envelopes import Envelopes
 from fraudcore.contract.names import loosen
@@ -33,9 +36,18 @@ def read_json_lines(path: Path, text: IO[str], *, omits_nulls: bool) -> Cells:
             if omits_nulls and len(wanted) > 1:
                 _refuse_other_layouts(path, block, wanted)
             columns = {place: column(block, names[place]) for place in request.places}
-            yield Chunk(columns, list(block))
+            arrays = {
+                place: np.array(values, np.float64)
+                for place, values in columns.items()
+                if request.takes_an_array(place) and set(map(type, values)) <= {float, int}
+            }
+            yield Chunk(columns | arrays, list(block), partial(_cell, columns))
 
     return Cells(path, names, chunks)
+
+
+def _cell(columns: dict[int, list[Any]], row: int, place: int) -> Any:
+    return columns[place][row]
 
 
 class _Objects:

@@ -15,11 +15,10 @@ _REPLAY_DELAY_S = 10.0
 """A replay sends a label within this long of its transaction, before it or after."""
 _LONGEST_CHARGEBACK_S = 120 * DAY_S
 _LATENCY_ALERTS = 50
-_MOST_PAIRS = 3
 _BESIDE_A_REPLAY_S = 30
 
 
-def _is_presumed_false(table: str) -> str:
+def is_presumed_false(table: str) -> str:
     """A replay's labels are complete and prompt, unless its model has history, which names it."""
     return f"""
         coalesce(sent_at <= :settled_at - :label_delay_s, (
@@ -36,7 +35,7 @@ OUTCOME_OF_AN_ALERT = f"""
       WHEN time <= trained_until THEN 'training'
       WHEN is_fraud THEN 'caught'
       WHEN NOT is_fraud THEN 'genuine'
-      WHEN {_is_presumed_false("alerts")} THEN 'presumed'
+      WHEN {is_presumed_false("alerts")} THEN 'presumed'
       ELSE 'pending'
     END"""
 # Nothing says which model scored a fraud that it missed. For a replay's, it is that of the next
@@ -63,6 +62,7 @@ class Limits:
     missed_before: float = -math.inf
     trained_until_now: float | None = None
     trained_until_always: float | None = None
+    """These are the ends of training: of the present live model, and of the earliest one."""
     lacks_old_alerts: bool = False
     held_from_time: float | None = None
     doubtful_until: float | None = None
@@ -76,14 +76,13 @@ def find_limits(
     earliest = one_value(database, "SELECT min(trained_until) FROM live_models")
     first = database.execute("SELECT time, scored_at FROM alerts WHERE list = 'live' LIMIT 1")
     held_from_time, held_from = first.fetchone() or (None, math.inf)
+    ever_trained = trained if earliest is None else [*trained, earliest]
     return Limits(
         label_delay_s=label_delay_s,
         settled_at=settled_at,
         missed_before=settled_at - min(label_delay_s or math.inf, _REPLAY_DELAY_S),
         trained_until_now=min(trained, default=earliest),
-        trained_until_always=min(
-            trained if earliest is None else [*trained, earliest], default=None
-        ),
+        trained_until_always=min(ever_trained, default=None),
         lacks_old_alerts=bool(fact(database, "lacks_old_alerts")),
         held_from_time=held_from_time,
         doubtful_until=held_from + (label_delay_s or _LONGEST_CHARGEBACK_S),
@@ -118,16 +117,14 @@ def count_outcomes(database: Connection, limits: Limits, since: float) -> dict[s
         counts[outcome] += count
         amounts[outcome] += amount
     is_labelled = one_value(database, "SELECT 1 FROM labels LIMIT 1")
+    first_number = one_value(database, "SELECT min(number) FROM messages") or 0
     return {
-        "since": max(
-            since, moment_of(one_value(database, "SELECT min(number) FROM messages") or 0)
-        ),
+        "since": max(since, moment_of(first_number)),
         "label_delay_s": limits.label_delay_s,
         "synthetic": any(is_synthetic for *_, is_synthetic in rows),
         "is_labelled": bool(is_labelled),
         "counts": counts,
         "amounts": {name: amounts[name] for name in ("caught", "missed")},
-        "comparisons": _compare(database, values),
     }
 
 
@@ -142,29 +139,3 @@ def recent_latency(database: Connection, since: float) -> dict[str, float] | Non
     if latencies := [latency for (latency,) in rows]:
         return {"median": statistics.median(latencies), "max": max(latencies)}
     return None
-
-
-def _compare(database: Connection, values: dict[str, Any]) -> list[dict[str, Any]]:
-    """Returns the latest pairs of a live model and a shadow, each with figures of its own."""
-    is_caught = "is_unseen AND is_fraud IS 1"
-    is_false = f"is_unseen AND coalesce(NOT is_fraud, {_is_presumed_false('compared')})"
-    rows = database.execute(
-        f"""
-        SELECT pairs.*, sum(NOT is_unseen) AS seen_in_training,
-          sum(by_live AND is_unseen) AS live_unseen,
-          sum(by_shadow AND is_unseen) AS shadow_unseen,
-          sum(by_live) AS live_alerts,
-          sum(by_shadow) AS shadow_alerts,
-          sum(NOT by_shadow) AS live_alone,
-          sum(NOT by_live) AS shadow_alone,
-          sum(by_live AND {is_caught}) AS live_caught,
-          sum(by_shadow AND {is_caught}) AS shadow_caught,
-          sum(by_live AND {is_false}) AS live_false,
-          sum(by_shadow AND {is_false}) AS shadow_false
-        FROM compared INDEXED BY compared_by_change CROSS JOIN pairs USING (pair)
-        WHERE changed_at >= :unlabelled_since AND (is_fraud IS NULL OR changed_at >= :since)
-        GROUP BY pair ORDER BY max(sent_at) DESC LIMIT {_MOST_PAIRS}
-        """,
-        values,
-    )
-    return list(map(dict, rows))

@@ -3,7 +3,7 @@
 import { byId, element, redraw, setText } from "./dom.js";
 import { NOTHING, counted, duration, moment, money, whole } from "./format.js";
 
-export function drawOverview({ workers, latency_s, dead_letters, outcomes, group, is_finished }) {
+export function drawOverview({ workers, latency_s, dead_letters, outcomes, comparisons, group, is_finished }) {
   drawRates(workers, is_finished);
   drawModels(workers.models, group);
   setText("latency", latency_s ? duration(latency_s.median) : NOTHING);
@@ -13,7 +13,7 @@ export function drawOverview({ workers, latency_s, dead_letters, outcomes, group
   byId("dead").classList.toggle("bad", dead_letters.count > 0);
   byId("synthetic").hidden = !outcomes.synthetic;
   drawOutcomes(outcomes);
-  drawComparisons(outcomes, workers.models);
+  drawComparisons(comparisons, outcomes.is_labelled, workers.models);
 }
 
 function drawRates({ history, lag }, isFinished) {
@@ -61,7 +61,7 @@ function drawOutcomes({ is_labelled: isLabelled, counts, amounts, since, label_d
   setText("outcomes-note", sentences.filter(Boolean).join(" "));
 }
 
-function drawComparisons({ comparisons, is_labelled: isLabelled }, models) {
+function drawComparisons(comparisons, isLabelled, models) {
   const inUse = models.map((model) => `${model.role} ${model.hash}`);
   const isRunning = (pair) => inUse.includes(`live ${pair.live_hash}`) && inUse.includes(`shadow ${pair.shadow_hash}`);
   const data = [comparisons, inUse, isLabelled];
