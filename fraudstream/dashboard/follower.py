@@ -7,6 +7,7 @@ from sqlite3 import Connection
 from fraudcore.contract.messages import FOR_HISTORY, Origin, Record
 from fraudcore.contract.reading import parse_alerts, read_label, when_known
 from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.identity import TopicIdentity
 from fraudcore.kafka.offsets import Offsets
 from fraudcore.kafka.reader import Reader, Start
 from fraudstream.dashboard.index import adding
@@ -70,10 +71,11 @@ class Follower:
 
     def _is_of_other_logs(self, logs: dict[str, Log]) -> bool:
         indexed = dict(self._database.execute("SELECT name, topic_id FROM topics").fetchall())
+        cluster_id = fact(self._database, "cluster_id")
         for topic, topic_id in indexed.items():
-            if topic not in logs or logs[topic].identity.topic_id != topic_id:
+            if topic not in logs or logs[topic].identity.cluster_id != cluster_id:
                 return True
-            if logs[topic].identity.cluster_id != fact(self._database, "cluster_id"):
+            if logs[topic].identity.differs_from(TopicIdentity(cluster_id, topic, topic_id)):
                 return True
             # Some brokers give topics no ids. One that has shrunk has been made again.
             if behind(logs[topic].ends, ends=self._saved_positions(topic)):

@@ -53,6 +53,7 @@ class TransactionExport:
     ) -> None:
         self.exported = Exported()
         self.refused = 0
+        self.without_a_time = 0
         self.of_other_traffic = 0
         self._schema = schema
         self._start = -math.inf if start is None else start
@@ -71,7 +72,8 @@ class TransactionExport:
 
     def _add(self, batch: Batch) -> None:
         times = self._times(batch)
-        self.refused += len(batch.refused) + int(np.isnan(times).sum())
+        self.refused += len(batch.refused)
+        self.without_a_time += int(np.isnan(times).sum())
         in_period = np.flatnonzero((times >= self._start) & (times < self._end)).tolist()
         rows = self._unwritten(batch, self._of_the_best_traffic(batch, in_period))
         if not rows:
@@ -141,9 +143,8 @@ def _with_nulls(values: list[Any]) -> list[Any]:
 
 def _whole_times(batch: Batch) -> Iterator[Any]:
     """A time that came in several fields is joined into one."""
-    for whole, *parts in zip(
-        *(batch.fields[name] for name in time_fields(batch.schema)), strict=True
-    ):
+    columns = [batch.fields[name] for name in time_fields(batch.schema)]
+    for whole, *parts in zip(*columns, strict=True):
         yield join_parts(tuple(parts)) if whole is NoValue.ABSENT else whole
 
 

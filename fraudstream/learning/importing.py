@@ -114,11 +114,8 @@ def _from_the_file_alone(row: LabelRow, schema: Schema, tokens: Tokens | None) -
     label = Label(
         row.transaction_id, row.fraud, amount=None, transaction_time=None, synthetic=False
     )
-    keys = {
-        name: text
-        for name, text in ((schema.card, row.card), (schema.merchant, row.merchant))
-        if name
-    }
+    by_role = {schema.card: row.card, schema.merchant: row.merchant}
+    keys = {name: text for name, text in by_role.items() if name}
     return with_keys(label, keys, schema, tokens)
 
 

@@ -159,7 +159,7 @@ def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp
     records = [transaction(id="made up", Time=20, synthetic=True), transaction(id="early", Time=9)]
     records += [fraud(id="kept", Time=10, country="FR")] * 2
     records += [transaction(id="no country", Time=29), transaction(id="late", Time=30), b"junk"]
-    site.produce(records)
+    site.produce([*records, transaction(id="timeless", Time=...)])
     site.create("labels")
     for id_, known_at in (("kept", None), ("kept", 15), ("early", "2026-01-01"), ("x" * 150, 1)):
         send_label(site, id_, known_at=known_at)
@@ -169,6 +169,7 @@ def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp
     assert [(row["id"], row["country"]) for row in rows] == [("kept", "FR"), ("no country", None)]
     assert rows[0] == json.loads(records[2])
     assert "Left out 1 records" in said
+    assert "Left out 1 that have no time" in said
     # Neither Kafka's timestamp nor a date is on the clock of these transactions.
     assert [label["known_at"] for label in lines_of(tmp_path / "labels.jsonl")] == [None, 15, None]
     assert (tmp_path / "transactions.jsonl").stat().st_mode & 0o077 == 0

@@ -83,6 +83,10 @@ def _report(export: "TransactionExport", topic: str) -> None:
     exported = export.exported
     if export.refused:
         log.warning("Left out %s records that the model cannot read.", f"{export.refused:,}")
+    if export.without_a_time:
+        log.warning(
+            "Left out %s that have no time, which training needs.", f"{export.without_a_time:,}"
+        )
     if not exported.traffic:
         raise SetupError(f"{topic} has no transaction of that period that the --model can read.")
     if export.of_other_traffic:

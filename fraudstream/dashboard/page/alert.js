@@ -12,7 +12,11 @@ const OUTCOMES = {
   missed: "missed",
   unknown: "may not have been scored",
 };
-const SOURCES = { chargeback: "a chargeback", "unmatched chargeback": "an unmatched chargeback", replay: "the replayed file" };
+const SOURCES = {
+  chargeback: "a chargeback",
+  "unmatched chargeback": "an unmatched chargeback",
+  replay: "the replayed file",
+};
 
 const nameOf = (key) => (typeof key === "string" ? key : key?.display);
 
@@ -22,7 +26,8 @@ const isAlert = (row) => !["missed", "verdicts"].includes(row.kind);
 const verdictOf = (label) => (label.withdrawn ? "withdrawn" : label.fraud ? "fraud" : "genuine");
 
 function outcomeOf(row) {
-  if (row.kind === "verdicts") return element(`span.badge.${verdictOf(row.message)}`, verdictOf(row.message));
+  if (row.kind === "verdicts")
+    return element(`span.badge.${verdictOf(row.message)}`, verdictOf(row.message));
   return element(`span.badge.${row.outcome}`, OUTCOMES[row.outcome] ?? "");
 }
 
@@ -30,14 +35,34 @@ function outcomeOf(row) {
 export function summaryOf(row, showsCard = true) {
   const { message } = row;
   const made = transactionTime(row.time);
-  const noticed = isAlert(row) ? `scored ${moment(message.scored_at)}` : `reported ${moment(row.sent_at)}`;
-  const others = Object.values(message.carried ?? {}).filter((one) => one != null).map(value);
-  const about = new Set([showsCard && cardOf(row.alert?.message ?? message), nameOf(message.merchant), ...others, ...(message.rules ?? []), message.by && `by ${message.by}`]);
+  const noticed = isAlert(row)
+    ? `scored ${moment(message.scored_at)}`
+    : `reported ${moment(row.sent_at)}`;
+  const others = Object.values(message.carried ?? {})
+    .filter((one) => one != null)
+    .map(value);
+  const card = showsCard && cardOf(row.alert?.message ?? message);
+  const analyst = message.by && `by ${message.by}`;
+  const about = new Set([
+    card,
+    nameOf(message.merchant),
+    ...others,
+    ...(message.rules ?? []),
+    analyst,
+  ]);
   return [
     element("span.time", made && element("span", capitalised(made)), element("small", noticed)),
-    element("span.who", element("span.id", row.id), element("small", [...about].filter(Boolean).join(" · "))),
+    element(
+      "span.who",
+      element("span.id", row.id),
+      element("small", [...about].filter(Boolean).join(" · ")),
+    ),
     element("span.score", isAlert(row) && [element("small.label", "Score "), score(message.score)]),
-    element("span.amount", element("small.label", "Amount "), money(isAlert(row) ? message.amount : row.amount)),
+    element(
+      "span.amount",
+      element("small.label", "Amount "),
+      money(isAlert(row) ? message.amount : row.amount),
+    ),
     element("span.outcome", outcomeOf(row)),
   ];
 }
@@ -66,24 +91,44 @@ export function cardHistoryOf(alert, title = "The card before this") {
     "section.usual",
     element("h3", title),
     facts(entries.map(([meaning, figure]) => [short(meaning), figure ?? "none"])),
-    alert.history === "incomplete" && element("p.note.warn", "Earlier transactions or known frauds were missing when this was scored."),
+    alert.history === "incomplete" &&
+      element(
+        "p.note.warn",
+        "Earlier transactions or known frauds were missing when this was scored.",
+      ),
   );
 }
 
 export function labelsOf(row) {
   const standing = (row.labels.find((one) => one.stands) ?? row.labels.at(-1))?.message;
-  return standing && element("ul.labels", row.labels.map((one) => labelOf(one, standing)));
+  return (
+    standing &&
+    element(
+      "ul.labels",
+      row.labels.map((one) => labelOf(one, standing)),
+    )
+  );
+}
+
+function named(rules) {
+  const names = rules.map((rule) => `“${rule}”`).join(" and ");
+  return `${rules.length > 1 ? "rules" : "rule"} ${names}`;
 }
 
 function whyOf({ kind, message: alert }) {
-  const named = (rules) => `${rules.length > 1 ? "rules" : "rule"} ${rules.map((rule) => `“${rule}”`).join(" and ")}`;
   const isBelow = alert.score < alert.threshold;
-  const against = alert.threshold == null ? "" : `, ${isBelow ? "below" : "reaching"} its threshold of ${score(alert.threshold)}`;
-  const sentences = [`${kind === "shadow" ? "The shadow" : "Model"} ${alert.model.name} scored it ${score(alert.score)}${against}.`];
-  if (alert.rules.length && kind === "suppressed") sentences.push(`It met the ${named(alert.rules)}, and was held back.`);
-  else if (alert.rules.length) sentences.push(`It met the ${named(alert.rules)}${isBelow ? ", which raised the alert" : ""}.`);
-  if (alert.trial_rules.length) sentences.push(`On trial, with no effect: the ${named(alert.trial_rules)}.`);
-  if (alert.reasons.length) sentences.push("These raised it most, beside what is typical of all transactions:");
+  const model = `${kind === "shadow" ? "The shadow" : "Model"} ${alert.model.name}`;
+  const side = isBelow ? "below" : "reaching";
+  const against =
+    alert.threshold == null ? "" : `, ${side} its threshold of ${score(alert.threshold)}`;
+  const sentences = [`${model} scored it ${score(alert.score)}${against}.`];
+  let effect = isBelow ? ", which raised the alert" : "";
+  if (kind === "suppressed") effect = ", and was held back";
+  if (alert.rules.length) sentences.push(`It met the ${named(alert.rules)}${effect}.`);
+  if (alert.trial_rules.length)
+    sentences.push(`On trial, with no effect: the ${named(alert.trial_rules)}.`);
+  if (alert.reasons.length)
+    sentences.push("These raised it most, beside what is typical of all transactions:");
   return sentences.join(" ");
 }
 
@@ -95,8 +140,16 @@ function reasonOf({ feature, meaning, value: itsValue, usual, contribution }, la
   return element(
     "li",
     name,
-    element("span.value", element("b", value(itsValue)), usual != null && element("small", `typical: ${value(usual)}`)),
-    element("span.effect", element("span.track", bar), element("small", `score ${contribution < 0 ? "" : "+"}${score(contribution)}`)),
+    element(
+      "span.value",
+      element("b", value(itsValue)),
+      usual != null && element("small", `typical: ${value(usual)}`),
+    ),
+    element(
+      "span.effect",
+      element("span.track", bar),
+      element("small", `score ${contribution < 0 ? "" : "+"}${score(contribution)}`),
+    ),
   );
 }
 

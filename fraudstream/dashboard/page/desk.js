@@ -12,7 +12,10 @@ const MOST_SKIPPED = 1000;
 const MOST_UNDOABLE = 100;
 
 // These two outlast a reload. A note belongs to the case that it was typed for.
-const { undoable, notes } = JSON.parse(sessionStorage.getItem("desk")) ?? { undoable: [], notes: {} };
+const { undoable, notes } = JSON.parse(sessionStorage.getItem("desk")) ?? {
+  undoable: [],
+  notes: {},
+};
 let skipped = [];
 let shown = null;
 let picked = 0;
@@ -52,7 +55,8 @@ function draw({ person, cases, queue, case: current }) {
   setText("person", `Reviewing as ${person}`);
   setText("queue-title", `Queue: ${counted(cases, "case")}`);
   redraw(byId("queue"), [queue, current?.key], () => queueOf(queue, current?.key, goTo));
-  const why = isAway() ? "You have been away. Press any key to take a case." : cases ? "No other case is free just now." : "No case is waiting.";
+  let why = cases ? "No other case is free just now." : "No case is waiting.";
+  if (isAway()) why = "You have been away. Press Shift, or click, to take a case.";
   drawCase(current, why);
 }
 
@@ -136,7 +140,8 @@ function save(verdict, onSaved, onRefused = () => {}) {
       onSaved();
     } catch (error) {
       if (error.status < 500) onRefused();
-      const outcome = error.status < 500 ? "Not saved." : "Not confirmed, though it may yet arrive.";
+      const outcome =
+        error.status < 500 ? "Not saved." : "Not confirmed, though it may yet arrive.";
       say(`${outcome} ${error.message}`, "bad");
     }
   });
@@ -144,11 +149,13 @@ function save(verdict, onSaved, onRefused = () => {}) {
 
 /** A `fraud` of null withdraws the verdict. */
 function decide(rows, fraud) {
-  if (shown && !isSeen && !isBusy) say("That key was passed over, since the case had only just changed.", "warn");
+  if (shown && !isSeen && !isBusy)
+    say("That key was passed over, since the case had only just changed.", "warn");
   if (!mayDecide() || !rows.length) return;
   const { key, open, alerts: openCount } = shown;
   const note = byId("note").value;
-  const withVerdicts = (added) => Object.fromEntries(rows.map((row) => [row.id, row.verdicts + added]));
+  const withVerdicts = (added) =>
+    Object.fromEntries(rows.map((row) => [row.id, row.verdicts + added]));
   const subject = rows.length === 1 ? rows[0].id : counted(rows.length, "alert");
   save({ alerts: withVerdicts(0), fraud, note }, () => {
     delete notes[key];
@@ -189,7 +196,8 @@ const KEYS = {
 function onKey(event) {
   if (byId("desk").hidden || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target === byId("note")) {
-    if (["Enter", "Escape"].includes(event.key) && !event.isComposing) byId("case").focus({ preventScroll: true });
+    if (["Enter", "Escape"].includes(event.key) && !event.isComposing)
+      byId("case").focus({ preventScroll: true });
     return;
   }
   const action = KEYS[event.key.toLowerCase()];
@@ -208,9 +216,13 @@ byId("skip").addEventListener("click", skip);
 byId("undo").addEventListener("click", undo);
 byId("note").addEventListener("input", () => shown && (notes[shown.key] = byId("note").value));
 addEventListener("keydown", onKey);
-for (const kind of ["keydown", "pointerdown", "wheel"]) addEventListener(kind, () => (activeAt = Date.now()));
+for (const kind of ["keydown", "pointerdown", "wheel"])
+  addEventListener(kind, () => (activeAt = Date.now()));
 addEventListener("pagehide", () => {
-  sessionStorage.setItem("desk", JSON.stringify({ undoable: undoable.slice(-MOST_UNDOABLE), notes }));
+  sessionStorage.setItem(
+    "desk",
+    JSON.stringify({ undoable: undoable.slice(-MOST_UNDOABLE), notes }),
+  );
   if (!byId("desk").hidden) post("release").catch(() => {});
 });
 enableButtons();

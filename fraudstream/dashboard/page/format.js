@@ -9,14 +9,17 @@ const CLOCK = { hour: "2-digit", minute: "2-digit", second: "2-digit", timeZoneN
 const inOwnZone = new Intl.DateTimeFormat("en-GB", { ...DATE, ...CLOCK });
 const inUtc = new Intl.DateTimeFormat("en-GB", { ...DATE, ...CLOCK, timeZone: "UTC" });
 
-export const whole = (number) => (number == null ? NOTHING : Math.round(number).toLocaleString("en"));
+export const whole = (number) =>
+  number == null ? NOTHING : Math.round(number).toLocaleString("en");
 
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const score = (number) => number?.toFixed(3) ?? NOTHING;
 
 export function money(amount) {
-  return amount?.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }) ?? NOTHING;
+  return (
+    amount?.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }) ?? NOTHING
+  );
 }
 
 export function value(shown) {

@@ -37,10 +37,17 @@ export function stop() {
 
 export async function refresh() {
   const request = ++latestRequest;
-  const isPointedAt = byId("rows").matches(":focus-within") || (byId("rows").matches(":hover") && matchMedia("(hover: hover)").matches);
+  const isPointedAt =
+    byId("rows").matches(":focus-within") ||
+    (byId("rows").matches(":hover") && matchMedia("(hover: hover)").matches);
   const top = remembered("top") || (isPointedAt && shown[0]?.number);
   const filters = Object.fromEntries(FILTERS.map((name) => [name, byId(name).value.trim()]));
-  const found = await get("list", { list: chosenList(), ...filters, top, rows: remembered("rows") });
+  const found = await get("list", {
+    list: chosenList(),
+    ...filters,
+    top,
+    rows: remembered("rows"),
+  });
   if (request === latestRequest) draw(found);
 }
 
@@ -80,7 +87,11 @@ function makeRow(row) {
   details.firstChild.addEventListener("click", () => {
     latestRequest += 1; // An answer that is on its way would move the rows.
     const isOpening = !details.open;
-    fillRow(details, shown.find((one) => one.number === row.number), isOpening);
+    fillRow(
+      details,
+      shown.find((one) => one.number === row.number),
+      isOpening,
+    );
     if (isOpening) remember({ open: row.id, top: shown[0].number });
     else if (remembered("open") === row.id) remember({ open: null });
   });
@@ -111,7 +122,8 @@ function startFromNewest() {
 }
 
 function markChosenList() {
-  for (const choice of byId("lists").children) choice.setAttribute("aria-pressed", choice.value === chosenList());
+  for (const choice of byId("lists").children)
+    choice.setAttribute("aria-pressed", choice.value === chosenList());
   byId("min_score").disabled = ["missed", "verdicts"].includes(chosenList());
 }
 
