@@ -129,9 +129,10 @@ def _results(rows: Rows, scores: Floats, decisions: Decisions) -> list[tuple[str
 def _of_rules(decisions: Decisions) -> list[tuple[str, list[bytes]]]:
     in_force = [b""] * len(decisions.alerts)
     on_trial = in_force.copy()
-    for row in np.flatnonzero(decisions.hits.any(axis=0)).tolist():
-        cells = [_as_cell(NAME_SEPARATOR.join(names)) for names in decisions.names_at(row)]
-        in_force[row], on_trial[row] = cells
+    rows = np.flatnonzero(decisions.hits.any(axis=0)).tolist()
+    for cells, names_by_row in zip((in_force, on_trial), decisions.names_at(rows), strict=True):
+        for row, names in zip(rows, names_by_row, strict=True):
+            cells[row] = _as_cell(NAME_SEPARATOR.join(names))
     suppressed = _as_cells(decisions.suppressed.astype(int))
     return [("suppressed", suppressed), ("rules", in_force), ("trial_rules", on_trial)]
 

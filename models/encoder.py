@@ -1,10 +1,12 @@
 """Turns features into the plain numbers that an engine takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from fraudcore.contract.arrays import Floats
+from fraudcore.contract.arrays import Floats, Indices
 from fraudcore.contract.schema import Schema
 
 
@@ -29,19 +31,38 @@ class Encoder:
         names += [f"{name} is empty" for name in self.schema.optional]
         return names
 
+    @cached_property
+    def owners(self) -> Indices:
+        """The column of the feature that each input is made from."""
+        names = list(self.schema.numeric)
+        for name, categories in self.schema.categories.items():
+            names += [name] * len(categories)
+        return self._columns_of([*names, *self.schema.optional])
+
     def apply(self, features: Floats) -> Floats:
         schema = self.schema
         if not (schema.categories or schema.optional):
             return features
-        places = {name: place for place, name in enumerate(schema.features)}
-        numeric_places = [places[name] for name in schema.numeric]
-        optional_places = [places[name] for name in schema.optional]
+        first_category = len(schema.numeric)
+        first_flag = len(self.owners) - len(schema.optional)
+        x = features.take(self.owners, axis=1)
+        numbers = x[:, :first_category]
+        codes = x[:, first_category:first_flag]
+        flags = x[:, first_flag:]
+        np.copyto(numbers, self._usual_numbers, where=np.isnan(numbers))
+        codes[:] = codes == self._codes
+        flags[:] = np.isnan(flags)
+        return x
 
-        is_empty = np.isnan(features)
-        filled = np.where(is_empty, self.usual, features)
-        groups = [filled[:, numeric_places]]
-        for name, categories in schema.categories.items():
-            codes = features[:, [places[name]]]
-            groups.append(codes == np.arange(len(categories)))
-        groups.append(is_empty[:, optional_places])
-        return np.hstack(groups)
+    @cached_property
+    def _usual_numbers(self) -> Floats:
+        return self.usual[self._columns_of(self.schema.numeric)]
+
+    @cached_property
+    def _codes(self) -> Floats:
+        """The code that each input of the second group stands for."""
+        sizes = map(len, self.schema.categories.values())
+        return np.array([code for size in sizes for code in range(size)], float)
+
+    def _columns_of(self, names: Sequence[str]) -> Indices:
+        return np.array([self.schema.features.index(name) for name in names], np.intp)

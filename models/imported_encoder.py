@@ -19,17 +19,17 @@ class ImportedEncoder(Encoder):
     def inputs(self) -> list[str]:
         return [one.feature for one in self.layout]
 
+    @cached_property
+    def owners(self) -> Indices:
+        return self._columns_of(self.inputs)
+
     def apply(self, features: Floats) -> Floats:
-        x = features.take(self._columns, axis=1)
+        x = features.take(self.owners, axis=1)
         if self._fills is not None:
             np.copyto(x, self._fills, where=np.isnan(x))
         if self._tables is not None:
             self._tables.look_up(x)
         return x
-
-    @cached_property
-    def _columns(self) -> Indices:
-        return np.array([self.schema.features.index(name) for name in self.inputs])
 
     @cached_property
     def _fills(self) -> Floats | None:

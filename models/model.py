@@ -13,6 +13,7 @@ from fraudcore.contract.sensitive import mask_card_numbers, names_a_card, names_
 from fraudcore.errors import SetupError
 from models.encoder import Encoder
 from models.engines.base import Engine
+from models.engines.swaps import Swaps
 from models.history.meanings import meanings
 from models.manifest import Manifest
 
@@ -54,9 +55,15 @@ class Model:
         return self.encoder.schema.of_records
 
     def score(self, features: Floats) -> Floats:
-        # Scaling can push a huge value past float32; as infinity it still takes the right branch.
-        with np.errstate(over="ignore", invalid="ignore"):
-            return self.engine.score(self.scaler.apply(self.encoder.apply(features)))
+        with _allowing_overflow():
+            return self.engine.score(self._inputs(features))
+
+    def score_swaps(self, features: Floats) -> Floats:
+        """Scores the trials that Swaps describes."""
+        with _allowing_overflow():
+            x = self._inputs(features)
+            swaps = Swaps(x, self._usual_inputs, self.encoder.owners, features.shape[1])
+            return self.engine.score_swaps(swaps)
 
     def alerts(self, scores: Floats) -> Flags:
         return scores >= self.threshold
@@ -87,9 +94,21 @@ class Model:
                 shown.append(float(f"{usual:.6g}"))
         return shown
 
-    @property
+    @cached_property
     def identity(self) -> ModelIdentity:
         return ModelIdentity(self.name, self.hash, self.last_training_time)
+
+    def _inputs(self, features: Floats) -> Floats:
+        return self.scaler.apply(self.encoder.apply(features))
+
+    @cached_property
+    def _usual_inputs(self) -> Floats:
+        return self._inputs(self.encoder.usual[None]).ravel()
+
+
+def _allowing_overflow() -> np.errstate:
+    """Scaling can push a huge value past float32. As infinity it still takes the right branch."""
+    return np.errstate(over="ignore", invalid="ignore")
 
 
 def require_finite(scores: Floats, row_numbers: Indices) -> None:

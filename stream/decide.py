@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
 from fraudcore.contract.arrays import Flags, Floats
 from fraudcore.contract.messages import (
-    SYNTHETIC_FIELD,
     Alert,
     ModelIdentity,
     Origin,
@@ -43,12 +42,12 @@ class Rival:
     model: ModelIdentity
     scored: Sequence[Record]
 
-    def has_scored(self, record: Record) -> bool:
-        return id(record) in self._identities
-
-    @cached_property
-    def _identities(self) -> set[int]:
-        return set(map(id, self.scored))
+    def named_for(self, batch: Batch, rows: list[int]) -> list[ModelIdentity | None]:
+        """Gives its identity for each of these rows that it has scored too."""
+        if self.scored is batch.records:
+            return [self.model] * len(rows)
+        scored = set(map(id, self.scored))
+        return [self.model if id(batch.records[row]) in scored else None for row in rows]
 
 
 def decide(
@@ -59,66 +58,88 @@ def decide(
     carry: Sequence[str] = (),
     rival: Rival | None = None,
 ) -> Alerts:
-    alerts = Alerts()
-    rows = np.flatnonzero(decisions.alerts | decisions.suppressed | decisions.changed_by_trials)
-    if not len(rows):
-        return alerts
-    reasons = _reasons(batch, model, decisions.by_model)
+    is_of_interest = decisions.alerts | decisions.suppressed | decisions.changed_by_trials
+    rows = np.flatnonzero(is_of_interest).tolist()
+    if not rows:
+        return Alerts()
+    alerts = _alerts(batch, rows, scores, decisions, model, carry, rival)
+    return Alerts(
+        raised=list(compress(alerts, decisions.alerts[rows].tolist())),
+        suppressed=list(compress(alerts, decisions.suppressed[rows].tolist())),
+        of_trials=list(compress(alerts, decisions.changed_by_trials[rows].tolist())),
+    )
+
+
+def _alerts(
+    whole_batch: Batch,
+    rows: list[int],
+    all_scores: Floats,
+    decisions: Decisions,
+    model: Model,
+    carry: Sequence[str],
+    rival: Rival | None,
+) -> list[Alert]:
+    """In a storm every row has an alert, so each field is worked out as a column."""
+    batch = whole_batch.only(rows)
+    scores = all_scores[rows].tolist()
+    reasons = _reasons(batch, model, decisions.by_model[rows])
+    in_force, on_trial = decisions.names_at(rows)
+    rivals = rival.named_for(whole_batch, rows) if rival else [None] * len(rows)
+    amounts = reported.amounts(batch)
+    times = reported.times(batch)
+    synthetic = reported.synthetic(batch)
+    carried = {name: reported.carried(batch, name) for name in carry}
+    cards = reported.cards(batch)
+    merchants = reported.merchants(batch)
+    histories = reported.histories(batch)
+    card_histories = reported.card_histories(batch, model)
+    fields = reported.fields_of_frauds(batch)
+    replays = reported.replays(batch)
+    scored_at = datetime.now(UTC).isoformat(timespec="milliseconds")
     trained_until = iso_date(model.last_training_time)
-    for row in rows.tolist():
-        transaction_time = reported.time(batch, row)
-        in_force, on_trial = decisions.names_at(row)
-        alert = Alert(
-            transaction_id=batch.id_of(row),
-            score=float(scores[row]),
+    return [
+        Alert(
+            transaction_id=id_,
+            score=scores[row],
             threshold=model.threshold,
             model=model.identity,
-            amount=reported.amount(batch, row),
-            transaction_time=transaction_time,
-            scored_at=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            amount=amounts[row],
+            transaction_time=times[row],
+            scored_at=scored_at,
             source=Origin.of(batch.records[row]),
-            reasons=reasons.get(row, []),
-            synthetic=batch.fields[SYNTHETIC_FIELD][row] is True,
-            carried={name: reported.carried(batch, row, name) for name in carry},
-            card=reported.card(batch, row),
-            merchant=reported.merchant(batch, row),
-            history=reported.history(batch, row),
-            transacted_at=iso_date(seconds(transaction_time)),
+            reasons=reasons[row],
+            synthetic=synthetic[row],
+            carried={name: column[row] for name, column in carried.items()},
+            card=cards[row],
+            merchant=merchants[row],
+            history=histories[row],
+            transacted_at=iso_date(seconds(times[row])),
             trained_until=trained_until,
-            rules=in_force,
-            trial_rules=on_trial,
+            rules=in_force[row],
+            trial_rules=on_trial[row],
             rules_version=decisions.version,
-            card_history=reported.card_history(batch, row, model),
-            fields=reported.fields_of_frauds(batch, row),
-            replay=reported.replay(batch, row),
-            compared_with=rival.model if rival and rival.has_scored(batch.records[row]) else None,
+            card_history=card_histories[row],
+            fields=fields[row],
+            replay=replays[row],
+            compared_with=rivals[row],
         )
-        if decisions.alerts[row]:
-            alerts.raised.append(alert)
-        if decisions.suppressed[row]:
-            alerts.suppressed.append(alert)
-        if decisions.changed_by_trials[row]:
-            alerts.of_trials.append(alert)
-    return alerts
+        for row, id_ in enumerate(batch.ids)
+    ]
 
 
-def _reasons(batch: Batch, model: Model, by_model: Flags) -> dict[int, list[Reason]]:
+def _reasons(batch: Batch, model: Model, by_model: Flags) -> list[list[Reason]]:
     """Reasons explain a high score, so an alert that only a rule has raised gets none."""
-    rows = np.flatnonzero(by_model).tolist()
-    if not rows:
-        return {}
-    names = batch.schema.features
-    effects_by_row = largest_rises(shown_effects(model, batch.features[rows]))
-    return {
-        row: [
-            Reason(
-                feature=names[column],
-                value=reported.feature(batch, row, column),
-                contribution=contribution,
-                usual=model.usual_values[column],
-                meaning=model.meanings.get(names[column]),
-            )
-            for column, contribution in effects
-        ]
-        for row, effects in zip(rows, effects_by_row, strict=True)
-    }
+    reasons: list[list[Reason]] = [[] for _ in range(len(batch))]
+    if not by_model.any():
+        return reasons
+    effects = np.zeros_like(batch.features)
+    effects[by_model] = shown_effects(model, batch.features[by_model])
+    rows, columns = largest_rises(effects)
+    values = reported.features(batch, rows, columns)
+    contributions = effects[rows, columns].tolist()
+    names, usuals, meanings = batch.schema.features, model.usual_values, model.meanings
+    cells = zip(rows.tolist(), columns.tolist(), values, contributions, strict=True)
+    for row, column, value, contribution in cells:
+        name = names[column]
+        reasons[row].append(Reason(name, value, contribution, usuals[column], meanings.get(name)))
+    return reasons

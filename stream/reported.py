@@ -1,54 +1,136 @@
-"""A transaction's values as its alert shows them. No fault in one of them may cost the alert."""
+"""Transactions' values as their alerts show them. No fault in one of them may cost an alert.
+
+Each function gives a list with an entry for each row of the batch.
+"""
 
 import math
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
+from fraudcore.contract.arrays import Indices
 from fraudcore.contract.keys import display_form, read_key
-from fraudcore.contract.messages import REPLAY_FIELD, Token
+from fraudcore.contract.messages import REPLAY_FIELD, SYNTHETIC_FIELD, Token
 from fraudcore.contract.numbers import LARGEST_NUMBER
-from fraudcore.contract.sensitive import mask_card_numbers, may_be_a_code, names_a_code
-from fraudcore.contract.times import counted_time, join_parts, read_date
-from fraudcore.contract.values import LARGEST_EXACT_FLOAT, NoValue, as_text, is_short_text
+from fraudcore.contract.sensitive import (
+    LEAST_CARD_NUMBER,
+    mask_card_numbers,
+    may_be_a_code,
+    names_a_code,
+)
+from fraudcore.contract.times import counted_time, read_date
+from fraudcore.contract.values import LARGEST_EXACT_FLOAT, as_text, is_short_text
 from models.history.tokens import as_hex
 from models.model import Model
 from stream.decode.batch import Batch
-from stream.decode.wanted import time_fields
+from stream.decode.wanted import time_fields, whole_times
 
 Shown = float | str | None
 
 _LARGEST_AMOUNT = 1e14
 
 
-def amount(batch: Batch, row: int) -> float | None:
+def amounts(batch: Batch) -> list[float | None]:
     name = batch.schema.amount
     if name is None:
-        return None
+        return [None] * len(batch)
     if name in batch.schema.numeric:
-        number = batch.features[row, batch.schema.features.index(name)].item()
+        numbers = batch.features[:, batch.schema.features.index(name)]
     else:
-        number = batch.notation.read(batch.fields[name][row])
+        numbers = batch.notation.read_all(batch.fields[name])
     # No payment is so large. A card number has come in the wrong field.
-    return number if abs(number) < _LARGEST_AMOUNT else None
+    return [number if abs(number) < _LARGEST_AMOUNT else None for number in numbers.tolist()]
 
 
-def time(batch: Batch, row: int) -> Shown:
+def times(batch: Batch) -> list[Shown]:
     """The transaction's own value, or an ISO date if only the model's style explains that value."""
-    whole, *parts = (batch.fields[name][row] for name in time_fields(batch.schema))
-    value = join_parts(tuple(parts)).strip() if parts and whole is NoValue.ABSENT else whole
     style = batch.schema.time_style
-    if (parts or style.format or style.order) and (moment := read_date(value, style)):
-        return str(moment)
+    values = whole_times(batch.schema, batch.fields)
+    if len(time_fields(batch.schema)) > 1 or style.format or style.order:
+        moments = [read_date(value, style) for value in values]
+        pairs = zip(moments, values, strict=True)
+        return [str(moment) if moment else _time(batch, value) for moment, value in pairs]
+    return [_time(batch, value) for value in values]
+
+
+def features(batch: Batch, rows: Indices, columns: Indices) -> list[Shown]:
+    """Unlike the others, it gives the values of only these cells."""
+    schema = batch.schema
+    numbers = batch.features[rows, columns]
+    shown: list[Shown] = numbers.tolist()
+    is_special = [name in schema.categories or names_a_code(name) for name in schema.features]
+    is_plain = ~np.array(is_special)[columns] & (np.abs(numbers) < LEAST_CARD_NUMBER)
+    for cell in np.flatnonzero(~is_plain).tolist():
+        shown[cell] = _feature(batch, rows[cell], columns[cell])
+    return shown
+
+
+def carried(batch: Batch, name: str) -> list[Shown]:
+    pairs = zip(batch.fields[name], _keys(batch, batch.schema.card), strict=True)
+    return [
+        display_form(card) if card and read_key(value) == card else _masked(value, name)
+        for value, card in pairs
+    ]
+
+
+def cards(batch: Batch) -> list[Token | None]:
+    name = batch.schema.card
+    pairs = zip(_tokens(batch, name), _keys(batch, name), strict=True)
+    return [Token(token, display_form(card)) if token else None for token, card in pairs]
+
+
+def fields_of_frauds(batch: Batch) -> list[dict[str, Token]]:
+    """The fields that known frauds are counted by, apart from the card and the merchant."""
+    schema = batch.schema
+    fields: list[dict[str, Token]] = [{} for _ in range(len(batch))]
+    for name in schema.frauds_by:
+        if name in (schema.card, schema.merchant):
+            continue
+        for of_row, token in zip(fields, _tokens(batch, name), strict=True):
+            if token:
+                of_row[name] = Token(token)
+    return fields
+
+
+def card_histories(batch: Batch, model: Model) -> list[dict[str, float | None]]:
+    meanings = model.of_the_card.values()
+    if not meanings:
+        return [{} for _ in range(len(batch))]
+    numbers = batch.features[:, list(model.of_the_card)].round(2)
+    shown = np.where(np.abs(numbers) <= LARGEST_NUMBER, numbers, np.array(None))
+    return [dict(zip(meanings, of_row, strict=True)) for of_row in shown.tolist()]
+
+
+def merchants(batch: Batch) -> list[str | None]:
+    return [merchant or None for merchant in _keys(batch, batch.schema.merchant)]
+
+
+def replays(batch: Batch) -> list[str | None]:
+    return [replay or None for replay in _keys(batch, REPLAY_FIELD)]
+
+
+def synthetic(batch: Batch) -> list[bool]:
+    return [flag is True for flag in batch.fields[SYNTHETIC_FIELD]]
+
+
+def histories(batch: Batch) -> list[str | None]:
+    if batch.recalled is None:
+        return [None] * len(batch)
+    return ["complete" if is_whole else "incomplete" for is_whole in batch.recalled.is_whole]
+
+
+def _time(batch: Batch, value: Any) -> Shown:
     number = _finite(batch.notation.read(value))
     if number is None:
         return text if (text := _plain(value)) and isinstance(text, str) else None
-    if moment := counted_time(number, style.unit):
+    if moment := counted_time(number, batch.schema.time_style.unit):
         return str(moment)
     # An integer stays one, since a float would round a time in nanoseconds.
     return value if type(value) is int and abs(value) < 2**63 else number
 
 
-def feature(batch: Batch, row: int, column: int) -> Shown:
+def _feature(batch: Batch, row: int, column: int) -> Shown:
     name = batch.schema.features[column]
     if name in batch.schema.categories:
         value = batch.fields[name][row]
@@ -59,54 +141,16 @@ def feature(batch: Batch, row: int, column: int) -> Shown:
     return _masked(value, name)
 
 
-def carried(batch: Batch, row: int, name: str) -> Shown:
-    value = batch.fields[name][row]
-    card_field = batch.schema.card
-    if card_field and (its_card := batch.keys[card_field][row]) and read_key(value) == its_card:
-        return display_form(its_card)
-    return _masked(value, name)
+def _keys(batch: Batch, name: str | None) -> list[str]:
+    """They are all empty if the model has no such field."""
+    return batch.keys[name] if name and batch.keys else [""] * len(batch)
 
 
-def card(batch: Batch, row: int) -> Token | None:
-    name = batch.schema.card
-    if not (name and (token := _token(batch, row, name))):
-        return None
-    return Token(token, display_form(batch.keys[name][row]))
-
-
-def fields_of_frauds(batch: Batch, row: int) -> dict[str, Token]:
-    """The fields that known frauds are counted by, apart from the card and the merchant."""
-    schema = batch.schema
-    names = [name for name in schema.frauds_by if name not in (schema.card, schema.merchant)]
-    return {name: Token(token) for name in names if (token := _token(batch, row, name))}
-
-
-def replay(batch: Batch, row: int) -> str | None:
-    return (batch.keys[REPLAY_FIELD][row] or None) if batch.keys else None
-
-
-def card_history(batch: Batch, row: int, model: Model) -> dict[str, float | None]:
-    values = batch.features[row].tolist()
-    return {
-        meaning: _finite(round(values[column], 2)) for column, meaning in model.of_the_card.items()
-    }
-
-
-def merchant(batch: Batch, row: int) -> str | None:
-    name = batch.schema.merchant
-    return (batch.keys[name][row] or None) if name else None
-
-
-def history(batch: Batch, row: int) -> str | None:
-    if batch.recalled is None:
-        return None
-    return "complete" if batch.recalled.is_whole[row] else "incomplete"
-
-
-def _token(batch: Batch, row: int, name: str) -> str | None:
-    if not (batch.recalled and batch.keys[name][row]):
-        return None
-    return as_hex(int(batch.recalled.tokens[name][row]))
+def _tokens(batch: Batch, name: str | None) -> list[str | None]:
+    if not (name and batch.recalled):
+        return [None] * len(batch)
+    pairs = zip(batch.keys[name], batch.recalled.tokens[name].tolist(), strict=True)
+    return [as_hex(token) if key else None for key, token in pairs]
 
 
 def _masked(value: Any, name: str) -> Shown:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from fraudcore.contract.arrays import Floats
+from fraudcore.contract.sensitive import LEAST_CARD_NUMBER
 from fraudcore.contract.values import (
     EMPTY_FAULT,
     EMPTY_WORDS,
@@ -24,7 +25,6 @@ _LONGEST_EMPTY_WORD = max(map(len, EMPTY_WORDS))
 _ROUNDED = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+")
 _IN_GROUPS = re.compile(r"\d{4}(?:[ -]\d{1,6}){2,4}")
 _WITH_A_FRACTION = re.compile(r"(-?\d+\.\d*?)0*")
-_LEAST_LONG_NUMBER = 1e11
 _DIGITS_SHOWN = 4
 _ROUNDED_FAULT = Fault(
     "bad_key", "has been rounded, as a spreadsheet does to long numbers: export it as text"
@@ -108,7 +108,7 @@ def display_form(card: str) -> str:
 
 
 def _is_rounded(value: Any) -> bool:
-    if isinstance(value, float | Decimal) and abs(number := float(value)) >= _LEAST_LONG_NUMBER:
+    if isinstance(value, float | Decimal) and abs(number := float(value)) >= LEAST_CARD_NUMBER:
         is_inexact = isinstance(value, float) and abs(number) >= LARGEST_EXACT_FLOAT
         return is_inexact or float(f"{number:.5e}") == number
     return isinstance(value, str) and bool(_ROUNDED.fullmatch(unquote(value)))

@@ -72,7 +72,8 @@ class Label:
         return self.source == FROM_REVIEW
 
 
-@dataclass(frozen=True)
+# This, Reason and Alert are not frozen, since a frozen one takes three times as long to make.
+@dataclass
 class Origin:
     """Where a record stands on Kafka."""
 
@@ -97,7 +98,7 @@ class ModelIdentity:
     last_training_time: float | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Reason:
     feature: str
     value: bool | float | str | None
@@ -107,7 +108,7 @@ class Reason:
     """It says in words what a derived feature measures."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Alert:
     """A worker writes every field. A reader can do without those that have a default."""
 

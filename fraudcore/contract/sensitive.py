@@ -7,6 +7,9 @@ from typing import Any
 from fraudcore.contract.names import words_of
 from fraudcore.contract.values import as_text, unquote
 
+LEAST_CARD_NUMBER = 1e11
+"""A smaller number has too few digits to be a card's."""
+
 _SURELY_A_CODE = (
     r"cvv|cvc|\bca?v\b|\bsec(?:urity)? ?(?:code|cd)|card verification|verification value"
     r"|cryptogram|prüf(?:nummer|ziffer)"

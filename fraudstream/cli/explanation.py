@@ -19,7 +19,7 @@ def print_explanation(model: Model, rules: Rulebook | None, row: Rows) -> None:
     schema = model.encoder.schema
     scores, decisions = score_and_decide(row, model, rules)
     [effects] = shown_effects(model, row.features)
-    [reasons] = largest_rises(effects[None])
+    _, reasons = largest_rises(effects[None])
     its_id = "" if row.ids is None else f"{row.ids[0]}, "
     facts = {
         "Transaction": f"{its_id}row {row.numbers[0]}",
@@ -27,10 +27,10 @@ def print_explanation(model: Model, rules: Rulebook | None, row: Rows) -> None:
         "Score": f"{scores[0]:.6g}",
         "Threshold": f"{model.threshold:.6g}",
         "Alert": _outcome(decisions),
-        "Reasons": ", ".join(schema.features[column] for column, _ in reasons) or "none",
+        "Reasons": ", ".join(schema.features[column] for column in reasons) or "none",
     }
     if rules:
-        in_force, on_trial = decisions.names_at(0)
+        [in_force], [on_trial] = decisions.names_at([0])
         facts["Rules met"] = "; ".join(in_force) or "none"
         facts["Trials met"] = "; ".join(on_trial) or "none"
     print_facts(facts)

@@ -4,7 +4,7 @@ A model that is trained on the file so learns the feed's own spelling of times a
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
@@ -15,14 +15,13 @@ from fraudcore.contract.arrays import Floats
 from fraudcore.contract.feed_file import FeedFile
 from fraudcore.contract.messages import ID_FIELD, REPLAY_FIELD, SYNTHETIC_FIELD
 from fraudcore.contract.schema import Schema
-from fraudcore.contract.times import join_parts
 from fraudcore.contract.values import NoValue, as_text
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from stream.decode.batch import Batch, Errors
 from stream.decode.decoders import Decoders
 from stream.decode.for_history import read_times
-from stream.decode.wanted import time_fields
+from stream.decode.wanted import whole_times
 
 
 class Traffic(NamedTuple):
@@ -129,7 +128,7 @@ class TransactionExport:
     def _columns(self, batch: Batch) -> dict[str, Sequence[Any]]:
         columns: dict[str, Sequence[Any]] = {self._id_name: batch.ids}
         if self._schema.time:
-            columns[self._schema.time] = list(_whole_times(batch))
+            columns[self._schema.time] = whole_times(self._schema, batch.fields)
         for name in self._names:
             columns.setdefault(name, batch.keys.get(name) or _with_nulls(batch.fields[name]))
         return columns
@@ -139,13 +138,6 @@ def _with_nulls(values: list[Any]) -> list[Any]:
     if NoValue not in set(map(type, values)):
         return values
     return [None if isinstance(value, NoValue) else value for value in values]
-
-
-def _whole_times(batch: Batch) -> Iterator[Any]:
-    """A time that came in several fields is joined into one."""
-    columns = [batch.fields[name] for name in time_fields(batch.schema)]
-    for whole, *parts in zip(*columns, strict=True):
-        yield join_parts(tuple(parts)) if whole is NoValue.ABSENT else whole
 
 
 def _as_line(fields: dict[str, Any]) -> bytes:

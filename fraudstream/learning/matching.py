@@ -1,12 +1,11 @@
 """Finds the transactions that a chargeback file names, to learn what their labels should carry."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from fraudcore.contract.feed_file import FeedFile
 from fraudcore.contract.keys import read_key
 from fraudcore.contract.labels import label_for
-from fraudcore.contract.messages import REPLAY_FIELD, SYNTHETIC_FIELD, Label
+from fraudcore.contract.messages import REPLAY_FIELD, Label
 from fraudcore.contract.reading import read_alert
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.values import read_id
@@ -54,16 +53,16 @@ def among_transactions(
             for row, id_ in enumerate(batch.ids):
                 if id_ in ids and id_ not in found:
                     keys = {name: read_key(batch.fields[name][row]) or "" for name in schema.keys}
-                    found[id_] = with_keys(_label_of(batch, row), keys, schema, tokens)
+                    found[id_] = with_keys(_label_of(batch.only([row])), keys, schema, tokens)
     return found
 
 
-def _label_of(batch: Batch, row: int) -> Label:
-    label = Label(
-        transaction_id=batch.id_of(row),
+def _label_of(single: Batch) -> Label:
+    return Label(
+        transaction_id=single.ids[0],
         fraud=True,
-        amount=reported.amount(batch, row),
-        transaction_time=reported.time(batch, row),
-        synthetic=batch.fields[SYNTHETIC_FIELD][row] is True,
+        amount=reported.amounts(single)[0],
+        transaction_time=reported.times(single)[0],
+        synthetic=reported.synthetic(single)[0],
+        replay=read_id(single.fields[REPLAY_FIELD][0]) or None,
     )
-    return replace(label, replay=read_id(batch.fields[REPLAY_FIELD][row]) or None)

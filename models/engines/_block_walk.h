@@ -5,8 +5,6 @@
  */
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* Rows are handled a byte of their mask at a time, and a leaf's code fills a byte too. */
 enum { BLOCK = 256, BYTE = 8, MOST_CODES = 255 };
 
@@ -107,15 +105,13 @@ INLINE void add_leaves(const Leaf *leaves, int count, const Rows *groups, int ro
     }
 }
 
-static size_t masks_needed(const Forest *forest) {
-    return forest->first_edges[forest->feature_count] + forest->combination_count + forest->most_splits + 1;
+/* There is a mask of the rows above each edge, and after those one for each combination. */
+static size_t count_of_marks(const Forest *forest) {
+    return forest->first_edges[forest->feature_count] + forest->combination_count;
 }
 
-INLINE void walk_block(const Forest *forest, const double *x, int row_count, Rows *masks, double *results) {
+INLINE void mark_block(const Forest *forest, const double *x, int row_count, Rows *above) {
     Py_ssize_t width = forest->feature_count;
-    Rows *above = masks;
-    Rows *combined = above + forest->first_edges[width];
-    Rows *groups = combined + forest->combination_count;
     for (Py_ssize_t feature = 0; feature < width; feature++) {
         int32_t first = forest->first_edges[feature];
         int32_t count = forest->first_edges[feature + 1] - first;
@@ -123,7 +119,14 @@ INLINE void walk_block(const Forest *forest, const double *x, int row_count, Row
         if (is_read)
             mark_rows_above(forest->edges + first, count, x + feature, width, row_count, above + first);
     }
-    mark_combinations(forest, above, combined);
+    mark_combinations(forest, above, above + forest->first_edges[width]);
+}
+
+/* After the marks, `masks` has room for the groups of the largest tree. */
+INLINE void walk_block(const Forest *forest, const double *x, int row_count, Rows *masks, double *results) {
+    Rows *above = masks;
+    Rows *groups = masks + count_of_marks(forest);
+    mark_block(forest, x, row_count, above);
     double sums[BLOCK] = {0};
     const Split *splits = forest->splits;
     const Leaf *leaves = forest->leaves;

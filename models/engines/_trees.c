@@ -1,6 +1,6 @@
 /* Sums the leaves that each row reaches in an ensemble of decision trees.
  *
- * Both walks add a row's leaves in tree order, so a score is the same to the last bit
+ * Every walk adds a row's leaves in tree order, so a score is the same to the last bit
  * whatever the batch or the processor.
  */
 #define PY_SSIZE_T_CLEAN
@@ -8,18 +8,9 @@
 
 #include "_forest.h"
 #include "_block_walk.h"
+#include "_swap_walk.h"
 
 enum { LANES = 10 };
-
-INLINE int takes_second_child(const Forest *forest, const Node *node, const double *row, int may_combine) {
-    if (!may_combine || node->feature < forest->feature_count)
-        return row[node->feature] > node->threshold;
-    const Combination *combination = &forest->combinations[node->feature - forest->feature_count];
-    int is_odd = 0;
-    for (int32_t part = combination->first_part; part < combination->end_part; part++)
-        is_odd ^= row[combination->feature] > forest->edges[forest->parts[part]];
-    return is_odd;
-}
 
 /* The walk for a few rows takes each through several trees in step, so that their loads overlap. */
 INLINE double walk_row(const Forest *forest, const double *row, int may_combine) {
@@ -64,15 +55,22 @@ static BlockWalk *choose_walk(void) { return __builtin_cpu_supports("avx2") ? wa
 static BlockWalk *choose_walk(void) { return walk_portably; }
 #endif
 
-/* Returns -1 if memory ran out. Runs without the GIL. */
+/* Returns the memory to free, or NULL. It has one mask more, which leaves room to align them. */
+static char *allocate_masks(size_t count, Rows **masks) {
+    char *memory = PyMem_RawMalloc((count + 1) * sizeof(Rows));
+    if (memory)
+        *masks = (Rows *)(memory + sizeof(Rows) - (uintptr_t)memory % sizeof(Rows));
+    return memory;
+}
+
+/* This and the next return -1 if memory ran out. They run without the GIL. */
 static int sum_rows(const Forest *forest, const double *x, Py_ssize_t count, double *sums) {
     Py_ssize_t width = forest->feature_count, done = 0;
     if (Py_MIN(BLOCK, count) >= forest->fewest_for_block) {
-        /* The extra one leaves room to align them. */
-        char *memory = PyMem_RawMalloc((masks_needed(forest) + 1) * sizeof(Rows));
+        Rows *masks;
+        char *memory = allocate_masks(count_of_marks(forest) + forest->most_splits + 1, &masks);
         if (!memory)
             return -1;
-        Rows *masks = (Rows *)(memory + sizeof(Rows) - (uintptr_t)memory % sizeof(Rows));
         while (count - done >= forest->fewest_for_block) {
             int rows = (int)Py_MIN(BLOCK, count - done);
             chosen_walk(forest, x + done * width, rows, masks, sums + done);
@@ -88,6 +86,27 @@ static int sum_rows(const Forest *forest, const double *x, Py_ssize_t count, dou
     return 0;
 }
 
+static int sum_trials(Series *series, const double *x, Py_ssize_t count, double *sums) {
+    const Forest *forest = series->forest;
+    Rows *above;
+    char *memory = allocate_masks(count_of_marks(forest) + series->feature_count, &above);
+    if (!memory)
+        return -1;
+    series->above = above;
+    series->parted = above + count_of_marks(forest);
+    for (Py_ssize_t done = 0; done < count; done += BLOCK) {
+        int rows = (int)Py_MIN(BLOCK, count - done);
+        mark_block(forest, x + done * forest->feature_count, rows, above);
+        for (int number = 0; number < 2; number++) {
+            series->starts_as_usual = number == 1;
+            series->sums = sums + done * series->sums_per_row + number * (1 + series->feature_count);
+            walk_series(series, rows);
+        }
+    }
+    PyMem_RawFree(memory);
+    return 0;
+}
+
 static void release(PyObject *capsule) {
     Forest *forest = PyCapsule_GetPointer(capsule, "Forest");
     Py_DECREF(forest->owner);
@@ -95,17 +114,19 @@ static void release(PyObject *capsule) {
 }
 
 static PyObject *prepare(PyObject *module, PyObject *args) {
-    PyObject *nodes, *values, *edges, *first_edges, *combinations, *parts, *splits, *leaves, *trees;
+    PyObject *nodes, *node_edges, *values, *edges, *first_edges, *combinations, *parts, *splits, *leaves, *trees;
     Py_ssize_t fewest_for_block;
     int adds_in_float32;
-    if (!PyArg_ParseTuple(args, "SSSSSSSSSnp", &nodes, &values, &edges, &first_edges, &combinations,
-                          &parts, &splits, &leaves, &trees, &fewest_for_block, &adds_in_float32))
+    if (!PyArg_ParseTuple(args, "SSSSSSSSSSnp", &nodes, &node_edges, &values, &edges, &first_edges,
+                          &combinations, &parts, &splits, &leaves, &trees, &fewest_for_block,
+                          &adds_in_float32))
         return NULL;
     Forest *forest = PyMem_Malloc(sizeof(Forest));
     if (!forest)
         return PyErr_NoMemory();
     *forest = (Forest){
         .nodes = (const Node *)PyBytes_AS_STRING(nodes),
+        .node_edges = (const int32_t *)PyBytes_AS_STRING(node_edges),
         .values = (const double *)PyBytes_AS_STRING(values),
         .edges = (const double *)PyBytes_AS_STRING(edges),
         .first_edges = (const int32_t *)PyBytes_AS_STRING(first_edges),
@@ -152,9 +173,53 @@ static PyObject *sum_leaves(PyObject *module, PyObject *args) {
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+/* Says whether the inputs, which are `count` rows, fit the forest and belong to the features. */
+static int fit(const Series *series, Py_ssize_t count, Py_buffer *x, Py_buffer *usual, Py_buffer *owners) {
+    Py_ssize_t width = series->forest->feature_count;
+    if (usual->len != width * (Py_ssize_t)sizeof(double) || x->len != count * usual->len ||
+        owners->len != width * (Py_ssize_t)sizeof(int32_t))
+        return 0;
+    for (Py_ssize_t input = 0; input < width; input++)
+        if (series->owners[input] < 0 || series->owners[input] >= series->feature_count)
+            return 0;
+    return 1;
+}
+
+static PyObject *sum_swaps(PyObject *module, PyObject *args) {
+    PyObject *capsule;
+    Py_buffer x, usual, owners, sums;
+    int feature_count;
+    if (!PyArg_ParseTuple(args, "Oy*y*y*iw*", &capsule, &x, &usual, &owners, &feature_count, &sums))
+        return NULL;
+    Series series = {
+        .forest = PyCapsule_GetPointer(capsule, "Forest"),
+        .usual = usual.buf,
+        .owners = owners.buf,
+        .feature_count = Py_MAX(0, feature_count),
+    };
+    series.sums_per_row = 2 * (1 + series.feature_count);
+    Py_ssize_t count = sums.len / sizeof(double) / series.sums_per_row;
+    int status = -1;
+    if (series.forest && !fit(&series, count, &x, &usual, &owners)) {
+        PyErr_SetString(PyExc_ValueError, "the swaps do not fit the forest's number of features");
+    } else if (series.forest) {
+        Py_BEGIN_ALLOW_THREADS
+        status = sum_trials(&series, x.buf, count, sums.buf);
+        Py_END_ALLOW_THREADS
+        if (status < 0)
+            PyErr_NoMemory();
+    }
+    PyBuffer_Release(&x);
+    PyBuffer_Release(&usual);
+    PyBuffer_Release(&owners);
+    PyBuffer_Release(&sums);
+    return status < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 static PyMethodDef methods[] = {
     {"prepare", prepare, METH_VARARGS, NULL},
     {"sum_leaves", sum_leaves, METH_VARARGS, NULL},
+    {"sum_swaps", sum_swaps, METH_VARARGS, NULL},
     {NULL},
 };
 

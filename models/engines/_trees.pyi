@@ -5,6 +5,7 @@ WALK: str
 
 def prepare(
     nodes: bytes,
+    node_edges: bytes,
     values: bytes,
     edges: bytes,
     first_edges: bytes,
@@ -18,3 +19,12 @@ def prepare(
     /,
 ) -> object: ...
 def sum_leaves(forest: object, x: NDArray[np.float64], sums: NDArray[np.float64], /) -> None: ...
+def sum_swaps(
+    forest: object,
+    x: NDArray[np.float64],
+    usual: NDArray[np.float64],
+    owners: NDArray[np.int32],
+    feature_count: int,
+    sums: NDArray[np.float64],
+    /,
+) -> None: ...

@@ -3,11 +3,11 @@
 import numpy as np
 
 from fraudcore.contract.arrays import Floats
-from models.engines.base import Arrays
+from models.engines.base import Arrays, Engine
 from models.engines.dense import sigmoid
 
 
-class Bayes:
+class Bayes(Engine):
     """`priors`, `means` and `variances` have one entry per class, the legitimate one first."""
 
     name = "NumPy"

@@ -3,12 +3,13 @@
 import numpy as np
 
 from fraudcore.contract.arrays import Floats
-from models.engines.base import Arrays
+from models.engines.base import Arrays, Engine
 from models.engines.dense import sigmoid
+from models.engines.swaps import Swaps
 from models.engines.trees import Trees
 
 
-class Boosting:
+class Boosting(Engine):
     """Scores a row with `sigmoid(bias + the sum of its leaves)`.
 
     A branch's `threshold` is a place in `edges_i`, the float64 thresholds of its feature.
@@ -27,3 +28,6 @@ class Boosting:
 
     def score(self, x: Floats) -> Floats:
         return sigmoid(self._bias + self._trees.sum_leaves(x))
+
+    def score_swaps(self, swaps: Swaps) -> Floats:
+        return sigmoid(self._bias + self._trees.sum_swaps(swaps))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from fraudcore.contract.arrays import Floats
-from models.engines.base import Arrays
+from models.engines.base import Arrays, Engine
 
 
 def sigmoid(x: Floats) -> Floats:
@@ -21,7 +21,7 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-class Dense:
+class Dense(Engine):
     """Layer `i` computes `activations[i](x @ weights_i + bias_i)`; the last has one unit.
 
     All of it is float64: float32 products differ in their last digits with the batch's size.

@@ -1,17 +1,17 @@
 """Engines that compare a row with stored training rows: nearest neighbours and the RBF SVM."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import numpy as np
 
 from fraudcore.contract.arrays import Floats
-from models.engines.base import Arrays
+from models.engines.base import Arrays, Engine
 from models.engines.dense import sigmoid
 
 _DISTANCES_AT_ONCE = 4_000_000
 
 
-class _Nearby(ABC):
+class _Nearby(Engine):
     name = "NumPy"
 
     def __init__(self, arrays: Arrays, inputs: int) -> None:

@@ -8,10 +8,11 @@ from models.engines.bayes import Bayes
 from models.engines.boosting import Boosting
 from models.engines.dense import Dense
 from models.engines.nearby import Neighbours, RadialSvm
+from models.engines.swaps import Swaps
 from models.engines.trees import Forest
 
 
-class Mean:
+class Mean(Engine):
     """Member `i` runs on the engine `members[i]`, with the arrays whose names start `i.`."""
 
     def __init__(self, arrays: Arrays, inputs: int) -> None:
@@ -27,10 +28,15 @@ class Mean:
         self.name = " and ".join(sorted({member.name for member in self._members}))
 
     def score(self, x: Floats) -> Floats:
-        total = self._members[0].score(x)
-        for member in self._members[1:]:
-            total = total + member.score(x)
-        return total / len(self._members)
+        return _mean([member.score(x) for member in self._members])
+
+    def score_swaps(self, swaps: Swaps) -> Floats:
+        return _mean([member.score_swaps(swaps) for member in self._members])
+
+
+def _mean(scores: list[Floats]) -> Floats:
+    first, *others = scores
+    return sum(others, start=first) / len(scores)
 
 
 ENGINES: dict[str, Callable[[Arrays, int], Engine]] = {

@@ -33,6 +33,8 @@ _TREE = np.dtype([("root", "i4"), ("splits", "i4"), ("leaves", "i4")])
 class TreeTables:
     nodes: NDArray[Any]
     """A row above a threshold goes to the node after the first child. A leaf is its own child."""
+    node_edges: NDArray[np.int32]
+    """The edge or the combination that each branch reads."""
     values: Floats
     edges: Floats
     first_edges: NDArray[np.int32]
@@ -129,17 +131,18 @@ def lay_out(arrays: Arrays, thresholds: Floats, inputs: int) -> TreeTables:
     )
     # The n-th split's second child comes 2n places after the root.
     groups = (places[order.last_turns] - roots[order.trees]) // 2
-    split_edges = questions.edge_numbers[order.nodes][is_branch]
+    node_edges = questions.edge_numbers[order.nodes].astype(np.int32)
     block_steps = len(questions.edges) + len(questions.parts) + is_branch.sum() + is_valued.sum()
     row_steps = (np.maximum.reduceat(order.depths, roots) + 1).sum()
     return TreeTables(
         nodes=nodes,
+        node_edges=node_edges,
         values=values,
         edges=questions.edges,
         first_edges=questions.first_edges,
         combinations=questions.combinations,
         parts=questions.parts,
-        splits=_table(_SPLIT, group=groups[is_branch], edge=split_edges),
+        splits=_table(_SPLIT, group=groups[is_branch], edge=node_edges[is_branch]),
         leaves=_table(_LEAF, value=values[is_valued], group=groups[is_valued]),
         trees=_table(
             _TREE,

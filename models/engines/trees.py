@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fraudcore.contract.arrays import Floats
-from models.engines.base import Arrays
+from models.engines.base import Arrays, Engine
+from models.engines.swaps import Swaps
 from models.engines.tree_tables import lay_out
 
 try:
@@ -36,6 +37,7 @@ class Trees:
             self.name = f"C ({kernel.WALK})"
             self._forest = kernel.prepare(
                 tables.nodes.tobytes(),
+                tables.node_edges.tobytes(),
                 tables.values.tobytes(),
                 tables.edges.tobytes(),
                 tables.first_edges.tobytes(),
@@ -55,6 +57,19 @@ class Trees:
             kernel.sum_leaves(self._forest, rows, sums)
         else:
             self._walk(rows, sums)
+        return sums
+
+    def sum_swaps(self, swaps: Swaps) -> Floats:
+        """The kernel adds in another order than `sum_leaves`, so their last digits may differ."""
+        if not self._forest:
+            return swaps.try_each(self.sum_leaves)
+        rows = np.ascontiguousarray(swaps.x, np.float64)
+        usual = np.ascontiguousarray(swaps.usual, np.float64)
+        owners = swaps.owners.astype(np.int32)
+        sums = np.zeros(swaps.shape)
+        kernel.sum_swaps(self._forest, rows, usual, owners, swaps.feature_count, sums)
+        # For each swap, the kernel has given the change from trial 0.
+        sums[:, :, 1:] += sums[:, :, :1]
         return sums
 
     def _walk(self, rows: Floats, sums: Floats) -> None:
@@ -86,7 +101,7 @@ class Trees:
         return np.hstack(columns)
 
 
-class Forest:
+class Forest(Engine):
     """Scores a row with the mean of its leaves. Its inputs count as rounded to float32."""
 
     def __init__(self, arrays: Arrays, inputs: int) -> None:
@@ -97,6 +112,9 @@ class Forest:
 
     def score(self, x: Floats) -> Floats:
         return self._trees.sum_leaves(x) / self._count
+
+    def score_swaps(self, swaps: Swaps) -> Floats:
+        return self._trees.sum_swaps(swaps) / self._count
 
 
 def last_to_round_to(thresholds: NDArray[np.float32]) -> Floats:

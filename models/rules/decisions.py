@@ -30,11 +30,15 @@ class Decisions:
         none = np.zeros(len(by_model), bool)
         return cls(by_model, by_model, none, none, (), np.zeros((0, len(by_model)), bool))
 
-    def names_at(self, row: int) -> tuple[list[str], list[str]]:
-        """The rules that a transaction has met: those in force, and those on trial."""
-        [places] = self.hits[:, row].nonzero()
-        met = [self.rules[place] for place in places.tolist()]
-        return [one.name for one in met if not one.trial], [one.name for one in met if one.trial]
+    def names_at(self, rows: list[int]) -> tuple[list[list[str]], list[list[str]]]:
+        """For each of these transactions, the rules that it has met: in force, and on trial."""
+        in_force: list[list[str]] = [[] for _ in rows]
+        on_trial: list[list[str]] = [[] for _ in rows]
+        for number, place in np.argwhere(self.hits[:, rows]).tolist():
+            rule = self.rules[number]
+            names = on_trial if rule.trial else in_force
+            names[place].append(rule.name)
+        return in_force, on_trial
 
 
 def describe_gaps(gaps: Mapping[str, int], of: int) -> list[str]:

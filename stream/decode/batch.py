@@ -61,15 +61,13 @@ class Batch:
     def __len__(self) -> int:
         return len(self.records)
 
-    def id_of(self, row: int) -> str:
-        return self.own_ids[row] or origin_id(self.records[row])
-
     @cached_property
     def ids(self) -> list[str]:
         """Making an id takes time, so this waits until every one is needed."""
         if all(self.own_ids):
             return self.own_ids
-        return [self.id_of(row) for row in range(len(self))]
+        pairs = zip(self.own_ids, self.records, strict=True)
+        return [own or origin_id(record) for own, record in pairs]
 
     @cached_property
     def partitions(self) -> Words:

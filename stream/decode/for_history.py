@@ -15,7 +15,6 @@ from fraudcore.contract.times import (
     TimeStyle,
     all_seconds,
     counted_time,
-    join_parts,
     read_date,
     read_iso_dates,
     seconds,
@@ -23,7 +22,7 @@ from fraudcore.contract.times import (
 from fraudcore.contract.values import Fault, NoValue, read_id
 from fraudcore.errors import BadRecordError
 from stream.decode.batch import Errors
-from stream.decode.wanted import time_fields
+from stream.decode.wanted import time_fields, whole_times
 
 Fields = dict[str, list[Any]]
 
@@ -31,12 +30,8 @@ _NO_TIME = Fault("bad_time", "is not a time, in ISO form or as the training file
 
 
 def read_times(schema: Schema, fields: Fields, notation: Notation, errors: Errors) -> Floats:
-    name, *parts = time_fields(schema)
-    values = fields[name]
-    if parts:
-        joined = map(join_parts, zip(*(fields[part] for part in parts), strict=True))
-        pairs = zip(values, joined, strict=True)
-        values = [text.strip() or own if own is NoValue.ABSENT else own for own, text in pairs]
+    name, *_ = time_fields(schema)
+    values = whole_times(schema, fields)
     times = _read_times(values, schema.time_style, notation)
     for row in np.flatnonzero(~np.isfinite(times)).tolist():
         is_there = values[row] is not NoValue.ABSENT

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 from fraudcore.contract.feed_file import FeedFile
 from fraudcore.contract.messages import (
@@ -13,6 +14,7 @@ from fraudcore.contract.messages import (
 )
 from fraudcore.contract.names import closest
 from fraudcore.contract.schema import Schema
+from fraudcore.contract.times import join_parts
 from fraudcore.contract.values import NoValue
 from stream.decode.gather import NO_COLUMN, Target
 from stream.decode.layout import Layout
@@ -76,6 +78,16 @@ def time_fields(schema: Schema) -> list[str]:
     """The time's own field, and then its parts if it was in several columns."""
     name = schema.time or ROW_FIELD
     return [name, *name.split(",")] if "," in name else [name]
+
+
+def whole_times(schema: Schema, fields: dict[str, list[Any]]) -> list[Any]:
+    """Each record's time as it came, except that one in several fields is joined."""
+    wholes, *parts = (fields[name] for name in time_fields(schema))
+    if not parts:
+        return wholes
+    joined = [join_parts(of_row).strip() or NoValue.ABSENT for of_row in zip(*parts, strict=True)]
+    pairs = zip(wholes, joined, strict=True)
+    return [text if whole is NoValue.ABSENT else whole for whole, text in pairs]
 
 
 def _reported_fields(schema: Schema, carry: Sequence[str]) -> list[str]:

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,15 +9,43 @@ from fraudcore.files.file import DataFile
 from model_training.packing import Destination, train_bundle
 from model_training.recipe import Recipe
 from models.bundle import load
+from models.engines.dense import Dense
 from models.reasons import contributions
 
 
 def test_an_additive_models_contributions_are_its_own_terms():
     model = load("forest")
     weights, x = np.linspace(-1, 1, 29), np.random.default_rng(0).normal(size=(3000, 29))
-    additive = replace(model, engine=SimpleNamespace(score=lambda scaled: scaled @ weights))
+    layer = {
+        "activations": np.array(["linear"]),
+        "weights_0": weights[:, None],
+        "bias_0": np.ones(1),
+    }
+    additive = replace(model, engine=Dense(layer, 29))
     expected = (x - model.encoder.usual) / model.scaler.scale * weights
     np.testing.assert_allclose(contributions(additive, x), expected, atol=1e-12)
+
+
+def by_definition(model, row):
+    usual = model.encoder.usual
+    swapped = np.eye(len(row), dtype=bool)
+    loses = model.score(row[None]) - model.score(np.where(swapped, usual, row))
+    gains = model.score(np.where(swapped, row, usual)) - model.score(usual[None])
+    return (loses + gains) / 2
+
+
+@pytest.mark.parametrize("name", ["forest", "dnn", "ensemble", "cards"])
+def test_contributions_are_as_documented_and_the_same_in_any_batch(name):
+    model = load(f"shipped:{name}")
+    random = np.random.default_rng(0)
+    schema = model.encoder.schema
+    shape = (300, len(schema.features))
+    x = model.encoder.usual + random.normal(size=shape) * random.choice([0, 1, 5, 200], shape)
+    x[(random.random(shape) < 0.1) & schema.may_be_empty] = np.nan
+    found = contributions(model, x)
+    assert np.count_nonzero(found) > found.size / 10
+    np.testing.assert_allclose(found, [by_definition(model, row) for row in x], atol=1e-12)
+    np.testing.assert_allclose(found[280:], contributions(model, x[280:]), rtol=0, atol=1e-15)
 
 
 @pytest.mark.parametrize("kind", ["forest", "boosting", "dnn", "svm", "knn"])

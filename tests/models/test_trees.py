@@ -8,12 +8,17 @@ from sklearn.ensemble import RandomForestClassifier
 
 from model_training.export.from_sklearn import export
 from models.engines import trees
+from models.engines.swaps import Swaps
 from models.engines.trees import Forest
 
 
 def in_numpy(arrays, inputs):
     with mock.patch.object(trees, "kernel", None):
         return Forest(arrays, inputs)
+
+
+def assert_swaps_are_those_written_out(engine, swaps):
+    np.testing.assert_allclose(engine.score_swaps(swaps), swaps.try_each(engine.score), atol=1e-12)
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +41,20 @@ def test_every_walk_gives_the_same_bits_and_scikit_learns_scores(forest, count, 
     assert scores == pytest.approx(forest.predict_proba(x)[:count, 1], abs=1e-12)
 
 
+@given(count=st.integers(0, 600), owners=st.lists(st.integers(0, 5), min_size=5, max_size=5))
+def test_swaps_score_as_if_written_out_whichever_inputs_share_a_feature(forest, count, owners):
+    usual, *rows = np.random.default_rng(count).normal(size=(count + 1, 5))
+    swaps = Swaps(np.reshape(rows, (count, 5)), usual, np.array(owners), feature_count=6)
+    assert_swaps_are_those_written_out(Forest(export(forest).arrays, 5), swaps)
+
+
+@pytest.mark.parametrize("owners", [[0, 1, 2, 3], [0, 1, 2, 3, 5], [-1, 1, 2, 3, 4]])
+def test_swaps_that_do_not_fit_are_refused(forest, owners):
+    swaps = Swaps(np.zeros((3, 5)), np.zeros(5), np.array(owners), feature_count=5)
+    with pytest.raises(ValueError, match="do not fit"):
+        Forest(export(forest).arrays, 5).score_swaps(swaps)
+
+
 def test_values_on_and_beside_a_threshold_take_scikit_learns_branch(forest):
     on = np.concatenate([tree.tree_.threshold for tree in forest.estimators_]).astype(np.float32)
     above, below = np.nextafter(on, np.float32(9)), np.nextafter(on, np.float32(-9))
@@ -47,8 +66,8 @@ def test_values_on_and_beside_a_threshold_take_scikit_learns_branch(forest):
     assert scores == pytest.approx(forest.predict_proba(x)[:, 1], abs=1e-12)
 
 
-def test_a_tree_that_parts_all_rows_of_a_block_and_has_more_leaves_than_codes():
-    depth = 600
+@pytest.mark.parametrize("depth", [600, 20_000])
+def test_a_tree_that_parts_all_rows_of_a_block_and_has_more_leaves_than_codes(depth):
     own = np.arange(2 * depth + 1)
     is_branch = (own % 2 == 0) & (own < 2 * depth)
     arrays = {
@@ -58,7 +77,9 @@ def test_a_tree_that_parts_all_rows_of_a_block_and_has_more_leaves_than_codes():
         "threshold": -own / 2 - 0.5,
         "value": own // 2 / 1.0,
     }
-    assert Forest(arrays, 1).score(-np.arange(600.0)[:, None]).tolist() == list(range(600))
+    engine, x = Forest(arrays, 1), -np.arange(600.0)[:, None]
+    assert engine.score(x).tolist() == list(range(600))
+    assert_swaps_are_those_written_out(engine, Swaps(x, np.array([-1e9]), np.array([0]), 1))
 
 
 @pytest.mark.parametrize(
@@ -107,6 +128,7 @@ def test_a_branch_with_cuts_goes_by_how_many_a_value_is_above(cuts, count):
     expected = [np.mean([sum(value > cut for cut in one) % 2 for one in cuts]) for _, value in x]
     for engine in (Forest(arrays, 2), in_numpy(arrays, 2)):
         assert engine.score(x).tolist() == expected
+        assert_swaps_are_those_written_out(engine, Swaps(x, x[0] + 2, np.array([1, 0]), 2))
 
 
 def test_rows_of_the_wrong_width_are_refused(forest):

@@ -100,8 +100,8 @@ def test_records_from_connects_own_converter(java):
     batch = decode(records + sorted(records), schema, carry=["day"])
     assert sorted(batch.features[:, 0]) == sorted(4 * [float(amount) for amount in amounts])
     assert np.isnan(batch.features[:, 1]).all()
-    assert (batch.ids[0], reported.time(batch, 0)) == ("7", 1000 * BOOKED.timestamp())
-    assert reported.carried(batch, 0, "day") == "2024-03-01"
+    assert (batch.ids[0], reported.times(batch)[0]) == ("7", 1000 * BOOKED.timestamp())
+    assert reported.carried(batch, "day")[0] == "2024-03-01"
 
 
 def test_avro_with_logical_types_references_and_a_changed_schema(registry, subject):
@@ -142,8 +142,8 @@ def test_avro_with_logical_types_references_and_a_changed_schema(registry, subje
     schema = Schema(("amt", "fee", "card.age"), optional=("card.age",))
     batch = decode_with(registry, values, schema, carry=["day"])
     np.testing.assert_equal(batch.features, [[4.97, -0.5, age] for age in (3, np.nan, 3)])
-    assert (batch.ids[0], reported.time(batch, 0)) == (row["id"], str(BOOKED))
-    assert reported.carried(batch, 0, "day") == "2024-03-01"
+    assert (batch.ids[0], reported.times(batch)[0]) == (row["id"], str(BOOKED))
+    assert reported.carried(batch, "day")[0] == "2024-03-01"
     reasons = [error.reason for _, error in batch.refused]
     assert reasons == ["bad_encoding"] * 2 + ["unknown_schema"] * 4
 
@@ -201,7 +201,7 @@ def test_protobuf_with_presence_enums_imports_and_well_known_types(
     batch = decode_with(registry, [*values, values[0][:-3]], schema)
     unset = [0, np.nan, np.nan, 0, 8, 0.5]
     np.testing.assert_equal(batch.features, [[4.97, 0, 0, 1, 8, 0.5], unset, unset])
-    assert (batch.ids[0], reported.time(batch, 0)) == ("7", str(BOOKED))
+    assert (batch.ids[0], reported.times(batch)[0]) == ("7", str(BOOKED))
     assert [error.reason for _, error in batch.refused] == ["bad_encoding"]
 
 

@@ -36,13 +36,13 @@ MASKED = "************1111"
 )
 def test_a_nested_value_is_carried_and_a_card_number_is_masked(value, shown):
     batch = decode([{"a": 1, "payer": {"ref": value}}], Schema(("a",)), carry=["payer.ref"])
-    assert reported.carried(batch, 0, "payer.ref") == shown
+    assert reported.carried(batch, "payer.ref")[0] == shown
 
 
 def test_a_reason_shows_no_code_and_no_card_number():
     schema = Schema(("enteredCVV", "shop", "risk", "cvv_match"), categories={"shop": ("a",)})
     batch = decode([{"enteredCVV": 987, "shop": CARD, "risk": int(CARD), "cvv_match": 1}], schema)
-    assert [reported.feature(batch, 0, column) for column in range(4)] == [None, MASKED, MASKED, 1]
+    assert reported.features(batch, np.zeros(4, int), np.arange(4)) == [None, MASKED, MASKED, 1]
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_a_reason_shows_no_code_and_no_card_number():
 )
 def test_a_time_that_only_the_bundle_explains_becomes_a_date(name, style, fields):
     batch = decode([fields | {"a": 1}], Schema(("a",), time=name, time_style=style))
-    assert reported.time(batch, 0) == "2024-03-01 12:00:00"
+    assert reported.times(batch)[0] == "2024-03-01 12:00:00"
 
 
 @pytest.fixture(scope="module")
@@ -118,8 +118,8 @@ def test_no_value_that_is_only_reported_costs_the_alert():
     schema = Schema(("a",), time="t", time_style=TimeStyle(order="dmy"))
     batch = decode([{"a": 1, "t": "17/03/2024 10:00 +2500", "Amount": CARD}], schema, carry=["x"])
     batch.fields["x"][0] = Decimal("1e9000")
-    assert reported.time(batch, 0) == "17/03/2024 10:00 +2500"
-    assert (reported.amount(batch, 0), reported.carried(batch, 0, "x")) == (None, None)
+    assert reported.times(batch)[0] == "17/03/2024 10:00 +2500"
+    assert (reported.amounts(batch)[0], reported.carried(batch, "x")[0]) == (None, None)
 
 
 DATE_PIECES = "2024 03 1 31 99 0 - / . : T Z + +02 GMT CET PM Mar Fri ( ) e \ud800 ٣"
@@ -137,5 +137,5 @@ STYLES = [TimeStyle(), TimeStyle(order="dmy"), TimeStyle(unit="days"), TimeStyle
 def test_whatever_a_reported_field_holds_can_be_written(value, style):
     schema = Schema(("a",), time="t", amount="t", time_style=style)
     batch = decode([{"a": 1, "t": value}], schema, carry=["t"])
-    shown = [reported.time(batch, 0), reported.amount(batch, 0), reported.carried(batch, 0, "t")]
+    shown = [reported.times(batch)[0], reported.amounts(batch)[0], reported.carried(batch, "t")[0]]
     assert orjson.loads(orjson.dumps(shown)) == shown
