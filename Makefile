@@ -6,7 +6,7 @@ KAGGLE = $(or $(DATA),$(error Name the Kaggle file with DATA=creditcard.csv))
 NATIVE := $(wildcard */*/*.[ch]) setup.py
 NOT_FROZEN = setuptools wheel $(shell sed -n '/;/s/==.*//p' requirements.lock)
 
-.PHONY: demo check test test-s390x lint chaos bench published handbook models cards-model lock
+.PHONY: demo check test test-s390x lint chaos fuzz bench published handbook models cards-model lock
 
 demo: $(VENV)/has-bench
 	$(BIN)/fraudstream demo
@@ -31,7 +31,9 @@ lint: $(VENV)/has-bench,parquet,registry,train,dev
 
 chaos: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/python -m tests.chaos $(ARGS)
-	$(BIN)/python -m tests.chaos --publish-scores $(ARGS)
+
+fuzz: $(VENV)/has-bench,parquet,registry,train,dev
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 bench: $(VENV)/has-bench,parquet,registry,train,dev
 	$(BIN)/python -m benchmarks.run $(if $(DATA),--data $(DATA)) $(ARGS)

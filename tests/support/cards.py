@@ -61,9 +61,9 @@ class CardData:
         assert not wrong, f"{len(wrong)} of {len(results)} are wrong, such as {wrong[0]}"
 
 
-def send_labels(site, rows):
+def send_labels(site, rows, delay=DELAY):
     frauds = rows[rows.fraud == 1]
-    known_ats = pd.to_datetime(frauds.time) + DELAY
+    known_ats = pd.to_datetime(frauds.time) + delay
     labels = [
         {
             "transaction_id": fraud.ref,

@@ -17,13 +17,13 @@ ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-Pm", "fraudstream"]
 
 
-def run(*arguments, status=0, command=COMMAND, env=None, **options):
+def run(*arguments, status=0, command=COMMAND, env=None, timeout=240, **options):
     done = subprocess.run(
         [*command, *map(str, arguments)],
         capture_output=True,
         text=True,
         env=os.environ | (env or {}),
-        timeout=240,
+        timeout=timeout,
         **options,
     )
     assert done.returncode == status, done.stderr
