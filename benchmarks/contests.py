@@ -4,25 +4,25 @@ import json
 import os
 import pickle
 import re
-import secrets
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.commands import our_command, run
+from benchmarks.commands import new_group, our_command, our_worker, run, running
+from benchmarks.costs import compare_costs
 from benchmarks.environments import peer_command
 from benchmarks.feeds import compare_shapes
 from fraudcore.files.file import DataFile
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
-from fraudstream import children
 from fraudstream.bench.load_test import RECORD_BYTES, alerted_ids
 from fraudstream.scratch import scratch_topics
+from models.bundle import load
 from producer.encode import Lap
 from producer.feed import Feed
 from producer.load.drain import Drain, audit, fill_backlog, sample_usage
@@ -35,13 +35,19 @@ OURS = "fraudstream"
 PEERS = {
     "textbook Faust": ("faust", "faust_textbook.py"),
     "Quix Streams": ("quix", "quix.py"),
+    "Kafka Streams": ("java", "StreamsForest.java"),
     "ONNX loop": ("loop", "onnx_loop.py"),
     "bare loop": ("loop", "bare_loop.py"),
     "echo loop": ("loop", "echo_loop.py"),
     "ready-made bytes": ("loop", "ready_bytes.py"),
 }
 _READ_CSV = "import sys, pandas; pandas.read_csv(sys.argv[1])"
-OUR_VARIANTS = {OURS: [], "fraudstream, exactly once": ["--guarantee", "exactly-once"]}
+_EXACTLY_ONCE = ["--guarantee", "exactly-once"]
+OUR_VARIANTS = {OURS: [], "fraudstream, exactly once": _EXACTLY_ONCE}
+_STEADY_PER_S = 10_000
+_WARM_UP_S = 3
+_JAVA_WARM_UP_S = 20
+_MEASURED_S = 10
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,8 @@ class Contests:
     skipped: list[str]
 
     def drain(self) -> Results:
-        names = [*OUR_VARIANTS, "textbook Faust", "Quix Streams", "ONNX loop", "bare loop"]
+        names = [*OUR_VARIANTS, "textbook Faust", "Quix Streams"]
+        names += ["Kafka Streams", "ONNX loop", "bare loop"]
         with scratch_topics(self.kafka, "peers", self.backlog * RECORD_BYTES) as cluster:
             backlog = len(fill_backlog(cluster, self.feed, self.backlog))
             (self.folder / "backlog").write_text(str(backlog))
@@ -70,19 +77,17 @@ class Contests:
                 yield name, {"per_s": drain.per_s, "cpu_us": drain.cpu_us, "peak_mb": drain.peak_mb}
 
     def latency(self) -> Results:
-        with scratch_topics(self.kafka, "peers") as cluster:
-            for name in self._turns([*OUR_VARIANTS, "echo loop"]):
-                options = ["--publish-scores", "--start", "latest"]
-                with self._running(cluster, name, options) as (group, _):
-                    while not cluster.members(group):
-                        time.sleep(0.1)
-                    time.sleep(1)  # The contender needs a moment to find the topic's end.
-                    load = measure_latency(
-                        cluster, self.feed, 10_000, warm_up_s=3, duration_s=7, check=lambda: None
-                    )
-                if load.delivery.missing:
-                    sys.exit(f"{name} lost records: {load.delivery}")
-                yield name, {f"{point}_ms": value for point, value in load.latency_ms.items()}
+        return self._latency("echo loop", self.feed, our_options=[])
+
+    def latency_with_history(self) -> Results:
+        with Feed(None, load("shipped:cards"), limit=_STEADY_PER_S * 20) as feed:
+            yield from self._latency("echo loop", feed, ["--model", "shipped:cards"])
+
+    def latency_exactly_once(self) -> Results:
+        return self._latency("Kafka Streams", self.feed, _EXACTLY_ONCE)
+
+    def costs(self) -> Results:
+        return compare_costs(self.kafka, self.feed, self._turns)
 
     def replay(self) -> Results:
         messages: list[tuple[bytes, bytes]] = []
@@ -138,27 +143,43 @@ class Contests:
         return one_round * self.rounds
 
     def _drain(self, cluster: Cluster, name: str, backlog: int, expected: set[bytes]) -> Drain:
+        group = new_group(cluster)
         with Reader(cluster, cluster.kafka.topics.alerts, Start(last=0), fixed=True) as alerts:
-            with self._running(cluster, name, []) as (group, process):
-                usage = sample_usage(cluster, group, [process.pid], backlog, lambda: None)
+            with self._running(cluster, name, group, []) as pid:
+                usage = sample_usage(cluster, group, [pid], backlog, lambda: None)
             return audit(alerts, expected, backlog, usage)
 
-    @contextmanager
+    def _latency(self, peer: str, feed: Feed, our_options: list[str]) -> Results:
+        options = {
+            OURS: ["--publish-scores", "--start", "latest", *our_options],
+            "Kafka Streams": ["exactly-once"],
+        }
+        for name in self._turns([OURS, peer]):
+            with scratch_topics(self.kafka, "peers") as cluster:
+                group = new_group(cluster)
+                with self._running(cluster, name, group, options.get(name, [])):
+                    while not cluster.members(group):
+                        time.sleep(0.1)
+                    time.sleep(1)  # The contender needs a moment to find the topic's end.
+                    measured = measure_latency(
+                        cluster,
+                        feed,
+                        _STEADY_PER_S,
+                        warm_up_s=_JAVA_WARM_UP_S if name == "Kafka Streams" else _WARM_UP_S,
+                        duration_s=_MEASURED_S,
+                        check=lambda: None,
+                    )
+            if measured.delivery.missing:
+                sys.exit(f"{name} lost records: {measured.delivery}")
+            yield name, {f"{point}_ms": value for point, value in measured.latency_ms.items()}
+
     def _running(
-        self, cluster: Cluster, name: str, our_options: list[str]
-    ) -> Iterator[tuple[str, children.Process]]:
-        group = cluster.kafka.topics.prefix + secrets.token_hex(4)
+        self, cluster: Cluster, name: str, group: str, options: list[str]
+    ) -> AbstractContextManager[int]:
         if name in OUR_VARIANTS:
-            command = our_command(cluster, "worker", "--group", group)
-            command += OUR_VARIANTS[name] + our_options
-            process = children.spawn(command, stderr=subprocess.DEVNULL)
-        else:
-            command = self._peer_command(cluster, name, group)
-            process = children.spawn(command, stdout=subprocess.DEVNULL, cwd=self.folder)
-        try:
-            yield group, process
-        finally:
-            children.stop(process)
+            return our_worker(cluster, group, OUR_VARIANTS[name] + options)
+        command = self._peer_command(cluster, name, group) + options
+        return running(command, stdout=subprocess.DEVNULL, cwd=self.folder)
 
     def _peer_command(self, cluster: Cluster, name: str, group: str) -> list[str]:
         environment, script = PEERS[name]

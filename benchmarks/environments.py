@@ -13,6 +13,8 @@ PEERS = Path(__file__).with_name("peers")
 
 
 def peer_command(environment: str, script: str) -> list[str]:
+    if environment == "java":
+        return _java_peer_command(script)
     environments = tomllib.loads((PEERS / "environments.toml").read_text())
     packages = environments[environment]
     # Another Python or another list of packages gets a folder of its own.
@@ -27,7 +29,7 @@ def peer_command(environment: str, script: str) -> list[str]:
     return [str(folder / "bin/python"), str(PEERS / script)]
 
 
-def java_peer_command(source: str) -> list[str]:
+def _java_peer_command(source: str) -> list[str]:
     """It needs a JDK, which compiles the source as it starts."""
     quiet = "-Dorg.slf4j.simpleLogger.defaultLogLevel=error"
     return [*java_command(jars_of(PEERS / "streams-pom.xml")), quiet, str(PEERS / source)]

@@ -1,37 +1,26 @@
-"""A worker's CPU time for each shape of feed, against that for the clean, flat record.
+"""A worker's CPU time for each shape of feed, against that for the clean, flat record."""
 
-Two runs differ by more than most shapes do. So a worker on the shape and one on the clean records
-run at once, on one core, where they meet the same noise.
-"""
-
-import os
 import secrets
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
-from operator import call
 from pathlib import Path
 
 import numpy as np
 import orjson
 import pandas as pd
-from confluent_kafka import Producer
 
-from benchmarks.commands import our_command, run
+from benchmarks.commands import run
 from benchmarks.shapes import CLEAN, WIDE_CLEAN, Row, Shape, shapes
+from benchmarks.side_by_side import Backlog, drain_side_by_side, send_plainly
 from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
-from fraudstream import children
 from fraudstream.scratch import scratch_topics
 from producer.encode import Lap
 from producer.feed import Feed
-from producer.load.drain import audit, sample_usage
 from tests.support.registry import running_registry
 
 ROWS = 200_000
@@ -42,17 +31,14 @@ _PARSED_FOR_TIMING = 2000
 
 
 @dataclass(frozen=True)
-class Backlog:
-    cluster: Cluster
-    size: int
-    options: list[str]
+class _Shaped(Backlog):
     sample: list[bytes]
 
 
 def compare_shapes(
     kafka: Kafka, feed: Feed, folder: Path, turns: Callable[[list[str]], list[str]]
 ) -> Iterator[tuple[str, dict[str, float]]]:
-    rows = list(islice(_rows_of(feed), ROWS))
+    rows = list(islice(rows_of(feed), ROWS))
     wide_rows = _train_wide_model(folder)
     with ExitStack() as stack:
         registry_url = stack.enter_context(running_registry())
@@ -70,14 +56,7 @@ def compare_shapes(
             yield name, _compare(backlogs[name], clean, by_name[name])
 
 
-def drain_side_by_side(*backlogs: Backlog) -> list[tuple[float, int]]:
-    """Gives each worker's CPU time for a record, and its count of alerts."""
-    with ExitStack() as stack, ThreadPoolExecutor(len(backlogs)) as threads:
-        drains = [_start_drain(one, stack) for one in backlogs]
-        return list(threads.map(call, drains))
-
-
-def _compare(backlog: Backlog, clean: Backlog, shape: Shape) -> dict[str, float]:
+def _compare(backlog: _Shaped, clean: _Shaped, shape: Shape) -> dict[str, float]:
     (cpu_us, alerts), (clean_us, clean_alerts) = drain_side_by_side(backlog, clean)
     if alerts != clean_alerts:
         sys.exit(f"A shape raised {alerts} alerts, and the clean records {clean_alerts}.")
@@ -85,7 +64,7 @@ def _compare(backlog: Backlog, clean: Backlog, shape: Shape) -> dict[str, float]
     return {"times_clean": cpu_us / clean_us, "less_parsing": (cpu_us - extra_us) / clean_us}
 
 
-def _rows_of(feed: Feed) -> Iterator[Row]:
+def rows_of(feed: Feed) -> Iterator[Row]:
     for chunk in feed:
         _, values = chunk.transactions(Lap("0123456789ab-"), slice(None))
         yield from map(orjson.loads, values)
@@ -115,14 +94,10 @@ def _worker_options(shape: Shape, folder: Path, registry_url: str) -> list[str]:
     return options
 
 
-def _fill(cluster: Cluster, rows: list[Row], shape: Shape, options: list[str]) -> Backlog:
+def _fill(cluster: Cluster, rows: list[Row], shape: Shape, options: list[str]) -> _Shaped:
     values = list(map(shape.write, rows))
-    settings = {"bootstrap.servers": cluster.kafka.broker, "queue.buffering.max.messages": 0}
-    producer = Producer(settings | {"enable.idempotence": True})
-    for row, value in zip(rows, values, strict=True):
-        producer.produce(cluster.kafka.topics.transactions, value, row["id"])
-    producer.flush()
-    return Backlog(cluster, len(rows), options, values[:_PARSED_FOR_TIMING])
+    send_plainly(cluster, [row["id"] for row in rows], values)
+    return _Shaped(cluster, len(rows), options, values[:_PARSED_FOR_TIMING])
 
 
 def _extra_parsing_us(values: list[bytes], clean_values: list[bytes]) -> float:
@@ -139,25 +114,3 @@ def _parsing_us(values: list[bytes]) -> float:
         if isinstance(document, str):
             orjson.loads(document)
     return 1e6 * (time.process_time() - started) / len(values)
-
-
-def _start_drain(backlog: Backlog, stack: ExitStack) -> Callable[[], tuple[float, int]]:
-    """Returns a function that waits, and gives the CPU time of a record and the count of alerts."""
-    cluster = backlog.cluster
-    group = cluster.kafka.topics.prefix + secrets.token_hex(4)
-    alerts = Reader(cluster, cluster.kafka.topics.alerts, Start(last=0), fixed=True)
-    stack.enter_context(alerts)
-    command = our_command(cluster, "worker", "--group", group, *backlog.options)
-    process = children.spawn(command, stderr=subprocess.DEVNULL)
-    stack.callback(children.stop, process)
-    os.sched_setaffinity(process.pid, [min(os.sched_getaffinity(0))])
-
-    def finish() -> tuple[float, int]:
-        usage = sample_usage(cluster, group, [process.pid], backlog.size, lambda: None)
-        # Ids differ from shape to shape. With none expected, every alert counts as a duplicate.
-        drain = audit(alerts, set(), backlog.size, usage)
-        if drain.delivery.missing:
-            sys.exit(f"A worker did not finish: {drain.delivery}")
-        return drain.cpu_us, drain.delivery.duplicated
-
-    return finish

@@ -7,7 +7,6 @@ of them. A peer has to come to our features, and if it scores them, to as many a
 import argparse
 import json
 import math
-import secrets
 import subprocess
 import sys
 import tempfile
@@ -16,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.commands import our_command, run
-from benchmarks.environments import java_peer_command, peer_command
+from benchmarks.commands import new_group, our_worker, run
+from benchmarks.environments import peer_command
 from benchmarks.handbook import COLUMNS, OUR_COMMAND
 from benchmarks.run import report
 from fraudcore.contract.rows import Rows
@@ -51,7 +50,7 @@ def main() -> None:
     options = parser.parse_args()
     peers = {
         "Quix Streams": peer_command("quix", "quix_history.py"),
-        "Kafka Streams": java_peer_command("StreamsHistory.java"),
+        "Kafka Streams": peer_command("java", "StreamsHistory.java"),
     }
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -119,15 +118,10 @@ def fill(cluster: Cluster, feed: Feed) -> None:
 
 
 def drain_ours(cluster: Cluster, folder: Path, backlog: int, alerts: set[bytes]) -> float:
-    topics = cluster.kafka.topics
-    group = topics.prefix + secrets.token_hex(4)
-    command = our_command(cluster, "worker", "--group", group, "--model", str(folder / "model"))
-    with Reader(cluster, topics.alerts, Start(last=0), fixed=True) as outputs:
-        process = children.spawn(command, stderr=subprocess.DEVNULL)
-        try:
-            usage = sample_usage(cluster, group, [process.pid], backlog, lambda: None)
-        finally:
-            children.stop(process)
+    group = new_group(cluster)
+    with Reader(cluster, cluster.kafka.topics.alerts, Start(last=0), fixed=True) as outputs:
+        with our_worker(cluster, group, ["--model", str(folder / "model")]) as pid:
+            usage = sample_usage(cluster, group, [pid], backlog, lambda: None)
         drain = audit(outputs, alerts, backlog, usage)
     if drain.delivery.missing or drain.delivery.duplicated:
         sys.exit(f"The worker raised other alerts than `score`: {drain.delivery}")
@@ -138,7 +132,7 @@ def drain_peer(
     cluster: Cluster, command: list[str], folder: Path, checksum: float, alerts: int
 ) -> float:
     prefix = cluster.kafka.topics.prefix
-    arguments = [cluster.kafka.broker, prefix, prefix + secrets.token_hex(4), str(folder)]
+    arguments = [cluster.kafka.broker, prefix, new_group(cluster), str(folder)]
     process = children.spawn([*command, *arguments], stdout=subprocess.PIPE)
     try:
         per_s, its_checksum, *its_alerts = map(float, process.stdout.readline().split())

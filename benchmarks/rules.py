@@ -7,8 +7,6 @@ import argparse
 import io
 import json
 import math
-import secrets
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,16 +18,15 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from benchmarks.commands import our_command
-from benchmarks.feeds import Backlog, drain_side_by_side
+from benchmarks.commands import new_group, our_worker
 from benchmarks.history_drain import fill
 from benchmarks.run import report
+from benchmarks.side_by_side import Backlog, drain_side_by_side
 from fraudcore.contract.reading import parse_alerts
 from fraudcore.files.file import DataFile
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.settings import Kafka
-from fraudstream import children
 from fraudstream.bench.load_test import RECORD_BYTES
 from fraudstream.scratch import scratch_kafka, scratch_topics
 from models.bundle import load
@@ -126,20 +123,18 @@ def _drain(kafka: Kafka, feed: Feed, plain: list[str], ruled: list[str]) -> dict
         for options in (plain, ruled):
             cluster = stack.enter_context(scratch_topics(kafka, "rules", feed.rows * RECORD_BYTES))
             fill(cluster, feed)
-            backlogs.append(Backlog(cluster, feed.rows, options, sample=[]))
+            backlogs.append(Backlog(cluster, feed.rows, options))
         (plain_us, plain_alerts), (ruled_us, ruled_alerts) = drain_side_by_side(*backlogs)
     return {"drain_times": ruled_us / plain_us, "alerts_times": ruled_alerts / plain_alerts}
 
 
 def _start_worker(kafka: Kafka, options: list[str], stack: ExitStack) -> tuple[Cluster, int]:
     cluster = stack.enter_context(scratch_topics(kafka, "rules"))
-    group = cluster.kafka.topics.prefix + secrets.token_hex(4)
-    command = our_command(cluster, "worker", "--group", group, *options)
-    process = children.spawn(command, stderr=subprocess.DEVNULL)
-    stack.callback(children.stop, process)
+    group = new_group(cluster)
+    pid = stack.enter_context(our_worker(cluster, group, options))
     while not cluster.members(group):
         time.sleep(0.1)
-    return cluster, process.pid
+    return cluster, pid
 
 
 def _steady(kafka: Kafka, feed: Feed, options: list[str]) -> float:

@@ -21,7 +21,17 @@ from fraudstream.scratch import scratch_kafka
 from models.bundle import load, locate
 from producer.feed import Feed
 
-CONTESTS = ("kernel", "drain", "latency", "replay", "score", "feeds")
+CONTESTS = (
+    "kernel",
+    "drain",
+    "latency",
+    "latency_with_history",
+    "latency_exactly_once",
+    "costs",
+    "replay",
+    "score",
+    "feeds",
+)
 KERNEL_ROWS = 60_000
 
 
@@ -38,7 +48,7 @@ def main() -> None:
     parser.add_argument("--backlog", type=int, default=500_000)
     options = parser.parse_args()
     chosen = options.only or CONTESTS
-    needs_peers = not {"score", "feeds"}.issuperset(chosen)
+    needs_peers = not {"costs", "score", "feeds"}.issuperset(chosen)
     if needs_peers:
         # Every peer is installed now, so that no installation runs while something is being timed.
         for environment, script in PEERS.values():

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from fraudcore.contract.arrays import Floats
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
-from fraudcore.kafka.sender import BY_KEY, Sender
+from fraudcore.kafka.sender import Sender
 from producer.encode import EncodedChunk, Lap
 from producer.feed import Feed
 from producer.labels import LabelSender
@@ -18,8 +18,6 @@ from producer.pacing import Pace
 
 _SHORTEST_SLEEP_S = 0.001
 _LONGEST_SLEEP_S = 0.1
-_STICKY_TURN_S = 0.01
-"""A sticky replay writes to one partition for this long before it moves to the next."""
 _GRACE_S = 8.0
 """A replay that is stopped waits this long for the broker. Docker kills it after ten seconds."""
 # Workers look for a replay's cards where Java's clients would put them.
@@ -27,10 +25,7 @@ _BY_CARD = {"partitioner": "murmur2_random"}
 
 
 class Replay:
-    def __init__(
-        self, cluster: Cluster, feed: Feed, run_id: str | None = None, *, sticky: bool = False
-    ) -> None:
-        """A `sticky` replay fills one partition at a time, unless it has to be keyed by card."""
+    def __init__(self, cluster: Cluster, feed: Feed, run_id: str | None = None) -> None:
         if run_id is not None and not re.fullmatch(r"[\w.:-]{1,100}", run_id):
             raise SetupError("--run-id takes up to 100 letters, digits and any of . : _ -")
         self.run_id = run_id or secrets.token_hex(6)
@@ -43,8 +38,6 @@ class Replay:
         is_by_card = feed.schema.card is not None
         self._sender = Sender(cluster.kafka, record_limit, _BY_CARD if is_by_card else {})
         self._labels = LabelSender(cluster, feed.schema)
-        topic = cluster.describe(self._topic) if sticky and not is_by_card else None
-        self._partitions = topic.partitions if topic else [BY_KEY]
 
     def steps(
         self,
@@ -123,7 +116,5 @@ class Replay:
         keys = ids
         if chunk.cards:
             keys = [card or id_ for card, id_ in zip(chunk.cards[part], ids, strict=True)]
-        turn = int(time.monotonic() / _STICKY_TURN_S)
-        partition = self._partitions[turn % len(self._partitions)]
-        self._sender.send_all(self._topic, keys, values, partition)
+        self._sender.send_all(self._topic, keys, values)
         return ids

@@ -47,7 +47,13 @@ scaler.scale_ = np.array(manifest["scaler"]["scale"])
 
 with (folder / "forest.pickle").open("wb") as file:
     pickle.dump((make_pipeline(scaler, forest), features, threshold), file)
-description = {"features": features, "threshold": threshold, **manifest["scaler"]}
+description = {
+    "features": features,
+    "threshold": threshold,
+    "center": manifest["scaler"]["center"],
+    "scale": manifest["scaler"]["scale"],
+    "trees": {name: array.ravel().tolist() for name, array in arrays.items()},
+}
 (folder / "forest.json").write_text(json.dumps(description))
 
 onnx = to_onnx(forest, x.astype(np.float32), options={"zipmap": False}, target_opset=17)

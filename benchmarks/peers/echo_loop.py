@@ -10,5 +10,7 @@ while True:
     first = consumer.poll(0.1)
     if first is not None:
         for message in (first, *consumer.consume(2000, 0)):
-            producer.produce(topic, answer, message.key())
+            # A record's key may be its card, so the id is cut out of the value.
+            id_ = message.value().partition(b'"id":"')[2].partition(b'"')[0]
+            producer.produce(topic, answer, id_)
     producer.poll(0)

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars that StreamsHistory.java runs on. Nothing is built from this file. -->
+<!-- The jars that the Kafka Streams peers run on. Nothing is built from this file. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>fraudstream</groupId>

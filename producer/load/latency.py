@@ -106,10 +106,8 @@ def measure_latency(
     check: Callable[[], None],
 ) -> Latency:
     """Workers must be publishing scores. `check` raises if one of them has died."""
-    # The run id makes ids differ from run to run, even a file's own. The replay is sticky because
-    # librdkafka makes a request for each partition, and a small broker's queue of those requests
-    # would be most of what was measured.
-    replay = Replay(cluster, feed, secrets.token_hex(6), sticky=True)
+    # The run id makes ids differ from run to run, even a file's own.
+    replay = Replay(cluster, feed, secrets.token_hex(6))
     with Reader(cluster, cluster.kafka.topics.scores, Start(last=0), fixed=True) as scores:
         started = time.monotonic()
         warm_up_end = started + warm_up_s
