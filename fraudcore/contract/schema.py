@@ -100,6 +100,12 @@ class Schema:
         return tuple(dict.fromkeys(filter(None, names)))
 
     @cached_property
+    def needs_amount(self) -> bool:
+        """Whether history keeps it or a ratio reads it, even if it is no feature."""
+        in_ratios = (name for one in self.derived for name in one.ratio or ())
+        return bool(self.amount and (self.keys or self.amount in in_ratios))
+
+    @cached_property
     def has_card_history(self) -> bool:
         return any(one.is_of_the_card for one in self.derived)
 

@@ -27,7 +27,7 @@ from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.connection import connect
 from fraudcore.kafka.creating import create_topic
 from fraudcore.kafka.errors import NOT_ALLOWED, REQUEST_TIMEOUT_S, code, interruptible, missing_acl
-from fraudcore.kafka.identity import TopicIdentity
+from fraudcore.kafka.identity import TopicIdentity, take_topic_id
 from fraudcore.kafka.offsets import Offsets, Span, require_answered
 from fraudcore.kafka.settings import Kafka
 
@@ -70,7 +70,7 @@ class Cluster:
         self._onlookers: dict[str, Consumer] = {}
         self.broker_count = len(metadata.brokers)
         # The embedded cluster has no controller, and answers no administrative request.
-        self._is_embedded = self.id.startswith("mockCluster")
+        self.is_embedded = self.id.startswith("mockCluster")
 
     def partitions(self, topic: str, timeout_s: float = REQUEST_TIMEOUT_S) -> list[int]:
         """Returns none if the topic does not exist. Asking also renews the list of leaders."""
@@ -84,7 +84,7 @@ class Cluster:
         # Any broker answers this, and names one that is alive for the requests after it. Without
         # it, the client would wait for ever for the broker that it last asked.
         listing = self.admin.list_topics(topic, timeout_s)
-        if self._is_embedded:
+        if self.is_embedded:
             identity = TopicIdentity(listing.cluster_id, topic, topic_id="")
             partitions = list(listing.topics[topic].partitions)
             return Topic(identity, partitions, leaderless=[], fewest_replicas=1, operations=None)
@@ -100,7 +100,7 @@ class Cluster:
                 raise missing_acl("Describe", f"topic {topic}") from None
             raise
         return Topic(
-            identity=TopicIdentity(listing.cluster_id, topic, str(found.topic_id)),
+            identity=TopicIdentity(listing.cluster_id, topic, take_topic_id(found)),
             partitions=[partition.id for partition in found.partitions],
             leaderless=[partition.id for partition in found.partitions if not _is_led(partition)],
             fewest_replicas=min((len(one.replicas) for one in found.partitions), default=0),
@@ -110,7 +110,7 @@ class Cluster:
     @interruptible()
     def settings(self, topic: str) -> dict[str, str]:
         """Returns none if this user may not read them. A service may leave any of them out."""
-        if self._is_embedded:
+        if self.is_embedded:
             return {}
         resource = ConfigResource(ResourceType.TOPIC, topic)
         answer = self.admin.describe_configs([resource], request_timeout=REQUEST_TIMEOUT_S)
@@ -128,7 +128,7 @@ class Cluster:
 
     @interruptible()
     def require_group(self, group: str, timeout_s: float = _COORDINATOR_TIMEOUT_S) -> None:
-        if self._is_embedded:
+        if self.is_embedded:
             return
         answers = self.admin.describe_consumer_groups(
             [group], include_authorized_operations=True, request_timeout=timeout_s
@@ -199,7 +199,7 @@ class Cluster:
         This asks every broker for its groups. A request to the group's own broker can abort the
         process if that broker dies meanwhile.
         """
-        if self._is_embedded:
+        if self.is_embedded:
             return False
         listing = self.admin.list_consumer_groups(request_timeout=timeout_s).result()
         for found in listing.valid:

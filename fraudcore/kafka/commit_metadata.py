@@ -25,6 +25,8 @@ class CommitMetadata:
     """The models by role, live or shadow. A dashboard learns them here, even with no alert."""
     tally: Tally | None = field(default=None, compare=False)
     """A new tally alone is no reason to commit a partition that has not moved."""
+    note: str = ""
+    """It is for the group's next run."""
 
     def write(self) -> str:
         fields: dict[str, object] = {
@@ -35,6 +37,8 @@ class CommitMetadata:
         }
         if self.tally:
             fields["tally"] = asdict(self.tally)
+        if self.note:
+            fields["note"] = self.note
         return json.dumps(fields)
 
     @classmethod
@@ -52,4 +56,4 @@ class CommitMetadata:
                 tally = Tally(str(counts["worker"]), int(counts["scored"]), int(counts["refused"]))
         except (ValueError, TypeError, KeyError, AttributeError):
             return None
-        return cls(topic, models, tally)
+        return cls(topic, models, tally, str(fields.get("note", "")))

@@ -1,6 +1,9 @@
 """Tells a topic from an earlier one of the same name, and from its mirror on another cluster."""
 
+import ctypes
+import sys
 from dataclasses import dataclass
+from typing import Any
 
 # Kafka before 2.8, and some other brokers, give every topic the id of all zeros.
 _UNKNOWN_IDS = ("", "AAAAAAAAAAAAAAAAAAAAAA")
@@ -29,3 +32,16 @@ class TopicIdentity:
             return self.differs_from(earlier)
         is_same_place = (self.cluster_id, self.name) == (earlier.cluster_id, earlier.name)
         return is_same_place and self.differs_from(earlier)
+
+
+def take_topic_id(description: Any) -> str:
+    """Takes the id out of the admin client's description of a topic, and frees it.
+
+    confluent-kafka 2.16 forgets to release its own reference to the id. A worker asks for one at
+    least every second, and would grow by 8 MB a day. The counts show if that reference is there.
+    """
+    topic_id, description.topic_id = description.topic_id, None
+    held_only_here = object()
+    if sys.getrefcount(topic_id) == sys.getrefcount(held_only_here) + 1:
+        ctypes.pythonapi.Py_DecRef(ctypes.py_object(topic_id))
+    return str(topic_id)

@@ -38,7 +38,7 @@ class Start:
 class Reader:
     """Follows a topic, even one that does not exist yet, grows, or is made again.
 
-    With a `group` it resumes from that group's offsets, which only `commit` and `commit_at` move.
+    With a `group` it resumes from that group's offsets, which only `commit` moves.
     If the topic is `fixed`, it saves the pause that looking for changes takes each second.
     """
 
@@ -57,7 +57,7 @@ class Reader:
         self.positions: Offsets = {}
         self.ends: Offsets = {}
         self.note = ""
-        """The text that was saved with the group's last commit."""
+        """The text that was saved with the commit that it has resumed from."""
         self._cluster = cluster
         self._topic = topic
         self._group = group
@@ -65,7 +65,7 @@ class Reader:
         self._paused: set[int] = set()
         self._overtaken_at: Offsets = {}
         """Where partitions stood that have been sent back to their first record."""
-        self._has_uncommitted = False
+        self._committed: tuple[Offsets, CommitMetadata] | None = None
         self._is_connected = True
         self._look_at = math.inf if fixed else 0.0
         # The client insists on a group's name, but without `group` it is never used.
@@ -124,8 +124,6 @@ class Reader:
                 require_readable(self._topic, error)
         if must_assign:
             self._assign()
-        if records:
-            self._has_uncommitted = True
         return records
 
     def backlog(self) -> Iterator[list[Record]]:
@@ -161,35 +159,25 @@ class Reader:
             )
             self._paused = partitions
 
-    def commit(self, note: str = "", held_back: Offsets | None = None) -> bool:
-        """Marks as done all that was read, or only up to the offsets that are `held_back`.
+    def commit(self, offsets: Offsets, note: str = "") -> bool:
+        """Returns False if the place is not saved, and then the next call makes up for it.
 
-        If it fails, the next call makes up for it.
+        The commit names the topic, so that it is void in a new one of the same name.
         """
-        if not self._group or (note == self.note and not self._has_uncommitted):
-            return True
-        if not self._save(self.positions | (held_back or {}), note):
-            return False
-        self._has_uncommitted = bool(held_back)
-        self.note = note
-        return True
-
-    def commit_at(self, offsets: Offsets) -> bool:
-        """The commit names the topic, so that it is void in a new one of the same name."""
-        if not (self._group and self._identity):
-            return True
-        return self._save(offsets, CommitMetadata(self._identity, models={}).write())
-
-    def _save(self, offsets: Offsets, note: str) -> bool:
         known = {partition: offset for partition, offset in offsets.items() if offset >= 0}
-        if not known:
+        if not (self._group and self._identity and known):
             return True
+        metadata = CommitMetadata(self._identity, models={}, note=note)
+        if self._committed == (known, metadata):
+            return True
+        places = as_places(self._topic, known, metadata.write())
         try:
-            self._consumer.commit(offsets=as_places(self._topic, known, note), asynchronous=False)
+            self._consumer.commit(offsets=places, asynchronous=False)
         except KafkaException as error:
             cause = error.args[0].str()
             log.warning("Could not save the place of group %s: %s", self._group, cause)
             return False
+        self._committed = (known, metadata)
         return True
 
     def _move_to(self, record: Record, position: int) -> None:
@@ -237,7 +225,8 @@ class Reader:
             if resumption.commit in (Commit.VALID, Commit.OVERTAKEN):
                 self.positions[partition] = resumption.offset
                 self.ends[partition] = max(self.ends[partition], resumption.offset)
-                self.note = committed.metadata or self.note
+                metadata = CommitMetadata.read(committed.metadata)
+                self.note = (metadata and metadata.note) or self.note
             if resumption.commit is Commit.OVERTAKEN:
                 self._report_loss(partition, resumption.offset - committed.offset)
 

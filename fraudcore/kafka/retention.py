@@ -29,8 +29,12 @@ def keep_at_least(
     needed_for: str = "history",
     dry_run: bool = False,
 ) -> None:
-    """Lengthens a retention that is too short, or raises. One that cannot be read passes."""
+    """Lengthens a retention that is too short, or raises."""
     settings = cluster.settings(topic)
+    if not settings and not cluster.is_embedded:
+        log.warning(
+            "Cannot see whether %s is kept long enough: grant DescribeConfigs on it.", topic
+        )
     is_keyed_by_id = topic == cluster.kafka.topics.labels
     if "compact" in settings.get("cleanup.policy", "") and not is_keyed_by_id:
         raise SetupError(f"Topic {topic} is compacted, which loses history: make it `delete`.")

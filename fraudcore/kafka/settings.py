@@ -167,7 +167,9 @@ class Kafka:
     @property
     def properties_text(self) -> str:
         """The properties as a file for a worker's -F. They may hold secrets."""
-        return "".join(f"{key}={value}{_ENTRY_END}" for key, value in self.properties.items())
+        of_registry = {_REGISTRY_PREFIX + key: value for key, value in self.registry.items()}
+        entries = {**self.properties, **of_registry}
+        return "".join(f"{key}={value}{_ENTRY_END}" for key, value in entries.items())
 
     @property
     def is_loopback(self) -> bool:

@@ -65,7 +65,7 @@ class Resubmission:
             self._commit(note="")
 
     def _commit(self, note: str) -> None:
-        if not self._reader.commit(note):
+        if not self._reader.commit(self._reader.positions, note):
             raise RunError("The place could not be saved. Run it again: nothing is sent twice.")
 
     def _find_sent(self, since_ms: int) -> set[str]:

@@ -38,7 +38,6 @@ class Subscription:
         self._waiting: deque[ReceivedAlert] = deque()
         # A signal can come between a read and the queueing of its alerts, so this is a copy.
         self._read_to = dict(reader.positions)
-        self._committed: object = None
         self._commit_at = 0.0
 
     def run(self, batches: Iterator[list[Record]]) -> None:
@@ -69,10 +68,9 @@ class Subscription:
         for received in (*self._destination.unfinished(), *self._waiting):
             partition, offset = received.record.partition(), received.record.offset()
             offsets[partition] = min(offset, offsets.get(partition, offset))
-        if offsets != self._committed and self._reader.commit_at(offsets):
-            self._committed = offsets
+        is_saved = self._reader.commit(offsets)
         self._commit_at = time.monotonic() + _COMMIT_EVERY_S
-        return offsets == self._committed
+        return is_saved
 
 
 class _Repeats:

@@ -128,7 +128,7 @@ def _as_the_row_says(label: Label, row: LabelRow, source: str) -> Label:
         amount=row.amount if has_only_its_amount else label.amount,
         known_at=iso_date(known_at) or known_at,
         source=source,
-        note=mask_card_numbers(row.note[:LONGEST_NOTE]) or None,
+        note=mask_card_numbers(row.note)[:LONGEST_NOTE] or None,
     )
 
 

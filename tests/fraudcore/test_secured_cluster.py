@@ -47,7 +47,7 @@ def grant(site, user, acls):
     bindings = [
         kafka_admin.AclBinding(
             *(kind.replace(" ", "_"), name.rstrip("*"), "prefixed" if "*" in name else "literal"),
-            *(f"User:{user}", "*", operation, "allow"),
+            *(f"User:{user}", "*", operation.replace("Configs", "_configs"), "allow"),
         )
         for kind, name, operation in acls
     ]
@@ -168,7 +168,11 @@ def test_history_works_with_the_documented_acls(secured, cards):
         ]
         said = refusal("check", *options, "-X", "sasl.username=unhistoric")
         assert "on topic cards.history-notes" in said
+        grant(site, "unconfigured", [acl for acl in acls if acl[2] != "DescribeConfigs"])
+        said = run("check", *options, "-X", "sasl.username=unconfigured").stderr
+        assert "Cannot see whether cards.labels is kept long enough" in said
         options += ["-X", "sasl.username=cards"]
+        assert "Cannot see" not in run("check", *options).stderr
         run("history", "load", cards.path, *options, "--until", "2025-03-02")
         worker = Running("worker", *options, "--guarantee", "exactly-once", "--publish-scores")
         with worker.until("reading partitions"):

@@ -66,3 +66,11 @@ def test_a_login_through_an_identity_provider_is_let_through():
     login = ["sasl.mechanism=OAUTHBEARER", "sasl.oauthbearer.method=OIDC"]
     kafka = configure(None, None, None, ["security.protocol=SASL_SSL", *login])
     assert kafka.properties["sasl.mechanism"] == "OAUTHBEARER"
+
+
+def test_properties_that_are_handed_to_a_worker_keep_those_of_the_registry(tmp_path):
+    given = ["schema.registry.url=http://127.0.0.1:1", "basic.auth.user.info=a:b", "client.id=c"]
+    (tmp_path / "handed").write_text(configure(None, None, None, given).properties_text)
+    kafka = configure(None, None, tmp_path / "handed", [])
+    assert kafka.registry == {"url": "http://127.0.0.1:1", "basic.auth.user.info": "a:b"}
+    assert kafka.properties == {"client.id": "c"}

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from fraudcore.contract.labels import LONGEST_NOTE
 from models.bundle import load
 from tests.support.browser import press_when_ready, send_label, shows, sit_down, start_dashboard
 from tests.support.cards import DELAY, CardData, scores_of, send
@@ -152,6 +153,13 @@ def test_a_file_that_matches_nothing_is_sent_only_by_force(site, tmp_path):
     (tmp_path / "wrong.csv").write_text("transaction_id,fraud,known_at\nx,no,2020-01-01\n")
     assert "has no effect" in site.run("labels", "import", tmp_path / "wrong.csv", "--force").stderr
     wait_for(lambda: site.setting("labels", "retention.ms") == str(400 * 86_400_000))
+
+
+def test_a_card_number_is_masked_even_where_a_long_note_is_cut(site, tmp_path):
+    note = "x" * (LONGEST_NOTE - 15) + "4111111111111111"
+    (tmp_path / "noted.csv").write_text(f"transaction_id,fraud,note\nx,yes,{note}\n")
+    site.run("labels", "import", tmp_path / "noted.csv", "--force")
+    assert [label["note"][-16:] for label in site.values("labels")] == ["x************111"]
 
 
 def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp_path):

@@ -24,6 +24,7 @@ from models.bundle import load
 from models.history.offline import derive
 from tests.support.cards import DELAY, HISTORY, QUICKLY, ROLES, scores_of
 from tests.support.processes import refusal, run
+from tests.support.records import decode
 
 DAY = 86_400
 
@@ -218,3 +219,18 @@ def test_what_history_cannot_do_without_is_asked_for(cards, tmp_path):
     assert "see the future" in refusal(*train, "--card", "card", "--split", "random")
     cards.table.drop(columns="fraud").to_csv(tmp_path / "unlabelled.csv", index=False)
     assert "needs labels" in refusal("score", tmp_path / "unlabelled.csv", "--model", cards.model)
+
+
+@pytest.mark.parametrize("features", ["amount,limit", "limit"])
+def test_a_ratio_reads_the_amount_in_a_model_with_no_card(cards, tmp_path, features):
+    table = cards.table.assign(limit=lambda rows: 100.0 + rows.index % 7)
+    path, model, history = tmp_path / "t.csv", tmp_path / "model", tmp_path / "history.toml"
+    table.to_csv(path, index=False)
+    history.write_text('[features]\nused = { ratio = ["amount", "limit"] }\n')
+    options = ["--features", features, "--history", history, "--out", model]
+    run("train", path, *ROLES, *QUICKLY, *options)
+    expected = pytest.approx((table.amount / table.limit).tolist())
+    assert scores_of(path, model, "--show-features").used.tolist() == expected
+    assert decode(table.to_dict("records"), load(str(model)).schema).amounts.tolist() == list(
+        table.amount
+    )

@@ -348,6 +348,25 @@ def test_rekey_copies_a_record_that_only_the_dead_letters_have_no_room_for(site,
     assert [record.value() for record in site.records("transactions")] == [large]
 
 
+def test_rekey_copies_all_of_a_topic_that_was_made_again_between_two_runs(site, cards, tmp_path):
+    (tmp_path / "feed.toml").write_text(f'topic = "{site.prefix}theirs"\nrekeyed = true\n')
+    rekey = ["rekey", "--model", cards.model, "--feed", tmp_path / "feed.toml", "--exit-at-end"]
+    site.create("theirs")
+    site.produce([b"old"] * 3, "theirs")
+    site.run(*rekey)
+    group = Consumer(site.config | {"group.id": site.prefix + "rekey"})
+    with closing(group):
+        commits = group.committed(site.partitions("theirs"), 10)
+        site.delete("theirs")
+        site.create("theirs")
+        site.produce([b"new"] * 5, "theirs")
+        # Some brokers keep a deleted topic's offsets, and a late commit puts them back on any.
+        group.commit(offsets=commits, asynchronous=False)
+    site.run(*rekey)
+    copied = sorted(record.value() for record in site.records("transactions"))
+    assert copied == [b"new"] * 5 + [b"old"] * 3
+
+
 def test_a_misplaced_record_is_a_dead_letter_that_names_rekey(site, cards, worker):
     worker()
     rows = cards.days(0, 3)

@@ -1,5 +1,10 @@
-"""What counts as a leap in a worker's memory."""
+"""What counts as a leap in a worker's memory, and what must not make it creep."""
 
+import gc
+import sys
+
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.settings import Kafka
 from stream.ops.memory import Baseline
 
 MB = 1_000_000
@@ -21,3 +26,17 @@ def test_memory_that_was_given_back_leaves_no_allowance():
     baseline = Baseline(400 * MB)
     assert not baseline.is_leapt_by(100 * MB, elapsed_s=1)
     assert baseline.is_leapt_by(300 * MB, elapsed_s=1)
+
+
+def test_describing_a_topic_again_and_again_leaves_nothing_behind(site):
+    site.create("transactions")
+    cluster = Cluster(Kafka(site.broker))
+
+    def blocks_after(calls):
+        ids = {cluster.describe(site.prefix + "transactions").identity for _ in range(calls)}
+        assert len(ids) == 1
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    warm = blocks_after(300)
+    assert blocks_after(2000) - warm < 500

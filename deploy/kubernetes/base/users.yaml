@@ -14,9 +14,9 @@ spec:
       - {resource: {type: topic, name: fraud.dead-letters}, operations: [Write]}
       - {resource: {type: topic, name: fraud.suppressed-alerts}, operations: [Write]}
       - {resource: {type: topic, name: fraud.trial-alerts}, operations: [Write]}
-      - {resource: {type: topic, name: fraud.labels}, operations: [Read]}
-      - {resource: {type: topic, name: fraud.history}, operations: [Read, Write]}
-      - {resource: {type: topic, name: fraud.history-notes}, operations: [Read, Write]}
+      - {resource: {type: topic, name: fraud.labels}, operations: [Read, DescribeConfigs]}
+      - {resource: {type: topic, name: fraud.history}, operations: [Read, Write, DescribeConfigs]}
+      - {resource: {type: topic, name: fraud.history-notes}, operations: [Read, Write, DescribeConfigs]}
       - {resource: {type: topic, name: fraud.history-secret}, operations: [Read, Write]}
       - {resource: {type: group, name: fraud.workers}, operations: [Read]}
 ---
