@@ -51,7 +51,7 @@ def usual_values(schema: Schema, rows: Rows) -> Floats:
     return usual
 
 
-def describe_features(encoder: Encoder, sample: Rows, precision: str) -> tuple[Feature, ...]:
+def describe_features(encoder: Encoder, sample: Rows) -> tuple[Feature, ...]:
     schema = encoder.schema
     features = []
     for place, name in enumerate(schema.features):
@@ -61,7 +61,6 @@ def describe_features(encoder: Encoder, sample: Rows, precision: str) -> tuple[F
         shares = (counts / len(column)).round(6)
         feature = Feature(
             name=name,
-            precision=precision,
             usual=float(encoder.usual[place]),
             type="category" if name in schema.categories else "number",
             categories=schema.categories.get(name),

@@ -105,7 +105,6 @@ def pack(
     holds_training_rows = not engines.isdisjoint(ENGINES_WITH_TRAINING_ROWS)
     if holds_training_rows:
         destination.check_rows_allowed()
-    precision = "float32" if exported.engine == "trees" else "float64"
     manifest = Manifest(
         name=name,
         kind=kind,
@@ -116,7 +115,7 @@ def pack(
         engine=exported.engine,
         holds_training_rows=holds_training_rows,
         columns=_columns(schema),
-        features=describe_features(encoder, sample, precision),
+        features=describe_features(encoder, sample),
         scaler=Scaling(
             kind=scaler.kind,
             center=tuple(scaler.center.tolist()),

@@ -9,7 +9,7 @@ from model_training.kinds.registry import KINDS
 from model_training.kinds.samplers import SAMPLERS
 from model_training.scalers import SCALERS
 from model_training.splitting import Split
-from model_training.thresholds import Rule
+from model_training.thresholds import ThresholdRule
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Recipe:
     scaled: tuple[str, ...] | None = None
     """These columns are scaled. None means the kind's default."""
     params: Params = field(default_factory=dict)
-    rule: Rule = field(default_factory=Rule)
+    rule: ThresholdRule = field(default_factory=ThresholdRule)
     folds: int | None = None
     """1 sets a quarter of the training rows aside for the threshold, and never fits to them."""
 

@@ -18,7 +18,7 @@ _SHORTEST_SPAN_S = 3600
 
 
 @dataclass(frozen=True)
-class Rule:
+class ThresholdRule:
     name: str = "min-precision"
     """The option that asked for it: "threshold", or one of those at the end of this file."""
     value: float = 0.9
@@ -85,7 +85,7 @@ def given_threshold(value: float) -> Threshold:
     return Threshold(value=value, rule="given with --threshold", choices=())
 
 
-def choose(curve: Curve, rule: Rule) -> Threshold:
+def choose(curve: Curve, rule: ThresholdRule) -> Threshold:
     chosen, reason = _RULES[rule.name](curve, rule.value)
     return Threshold(value=float(curve.thresholds[chosen]), rule=reason, choices=())
 

@@ -129,8 +129,6 @@ class Columns:
 @dataclass(frozen=True, kw_only=True)
 class Feature:
     name: str
-    precision: str
-    """The type of float in which the engine reads it."""
     usual: float
     """The training rows' median, or the code of their commonest category."""
     type: Literal["number", "category"]
@@ -267,32 +265,9 @@ def parse_manifest(content: bytes) -> StoredManifest:
 
 
 def format_manifest(manifest: Manifest) -> str:
-    version = FORMAT_VERSION if manifest.history or manifest.inputs else 1
-    document = {"format_version": version, **asdict(manifest)}
-    # The format leaves these keys out where they do not apply, and a bundle's hash depends on it.
-    _drop_if_none(document, "history", "inputs")
-    _drop_if_none(document["data"], "first_training_time")
-    if manifest.recipe:
-        _drop_if_none(document["recipe"]["split"], "periods")
-    _drop_if_none(document["threshold"], "scored_on", "chosen_until")
-    for choice in document["threshold"]["choices"]:
-        _drop_if_none(choice, *choice)
-    for feature in document["features"]:
-        _drop_if_none(feature, "categories")
-        for key in ("optional", "flag"):
-            if not feature[key]:
-                del feature[key]
-    for key, value in asdict(manifest.columns).items():
-        if not value and key not in ("time", "amount", "label", "id"):
-            del document["columns"][key]
+    document = {"format_version": FORMAT_VERSION, **asdict(manifest)}
     document["sha256"] = _checksum(document)
     return json.dumps(document, indent=1, allow_nan=False) + "\n"
-
-
-def _drop_if_none(part: dict[str, Any], *keys: str) -> None:
-    for key in keys:
-        if part[key] is None:
-            del part[key]
 
 
 def _check_version_and_checksum(document: Any) -> str:

@@ -4,8 +4,6 @@ import heapq
 import itertools
 import math
 
-import orjson
-
 from fraudcore.contract.messages import FOR_HISTORY, FROM_REPLAY, Label
 from fraudcore.contract.schema import Schema
 from fraudcore.kafka.cluster import Cluster
@@ -56,7 +54,6 @@ class LabelSender:
             labels.append(heapq.heappop(self._waiting)[2])
         if not labels:
             return
-        keys = [label.transaction_id for label in labels]
-        self.sender.send_all(self._topic, keys, map(orjson.dumps, labels))
+        self.sender.send_by_id(self._topic, labels)
         if self._schema.frauds_by:
             self.sender.confirm()

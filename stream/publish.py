@@ -7,7 +7,6 @@ import orjson
 from fraudcore.contract import dead_letters
 from fraudcore.contract.arrays import Floats
 from fraudcore.contract.messages import Alert
-from fraudcore.kafka.sender import Sender
 from fraudcore.kafka.settings import Topics
 from models.model import Model
 from stream.consume.guarantees import Guarantee
@@ -26,9 +25,9 @@ class Publisher:
         if not (alerts or batch.refused or self.with_scores):
             return
         with self.guarantee.sending() as sender:
-            _send_alerts(sender, self.topics.alerts, alerts.raised)
-            _send_alerts(sender, self.topics.suppressed_alerts, alerts.suppressed)
-            _send_alerts(sender, self.topics.trial_alerts, alerts.of_trials)
+            sender.send_by_id(self.topics.alerts, alerts.raised)
+            sender.send_by_id(self.topics.suppressed_alerts, alerts.suppressed)
+            sender.send_by_id(self.topics.trial_alerts, alerts.of_trials)
             for record, error in batch.refused:
                 for part in dead_letters.write(record, error, self.guarantee.record_limit):
                     sender.send(self.topics.dead_letters, part)
@@ -38,13 +37,7 @@ class Publisher:
     def publish_shadow(self, alerts: list[Alert]) -> None:
         if alerts:
             with self.guarantee.sending() as sender:
-                _send_alerts(sender, self.topics.shadow_alerts, alerts)
-
-
-def _send_alerts(sender: Sender, topic: str, alerts: list[Alert]) -> None:
-    if alerts:
-        keys = [alert.transaction_id for alert in alerts]
-        sender.send_all(topic, keys, map(orjson.dumps, alerts))
+                sender.send_by_id(self.topics.shadow_alerts, alerts)
 
 
 def _encode(ids: list[str], scores: Floats, model: Model) -> list[bytes]:

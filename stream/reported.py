@@ -115,9 +115,9 @@ def synthetic(batch: Batch) -> list[bool]:
 
 
 def histories(batch: Batch) -> list[str | None]:
-    if batch.recalled is None:
+    if batch.findings is None:
         return [None] * len(batch)
-    return ["complete" if is_whole else "incomplete" for is_whole in batch.recalled.is_whole]
+    return ["complete" if is_whole else "incomplete" for is_whole in batch.findings.is_whole]
 
 
 def _time(batch: Batch, value: Any) -> Shown:
@@ -147,9 +147,9 @@ def _keys(batch: Batch, name: str | None) -> list[str]:
 
 
 def _tokens(batch: Batch, name: str | None) -> list[str | None]:
-    if not (name and batch.recalled):
+    if not (name and batch.findings):
         return [None] * len(batch)
-    pairs = zip(batch.keys[name], batch.recalled.tokens[name].tolist(), strict=True)
+    pairs = zip(batch.keys[name], batch.findings.tokens[name].tolist(), strict=True)
     return [as_hex(token) if key else None for key, token in pairs]
 
 

@@ -26,12 +26,12 @@ from models.history.cards import Cards, Outcomes
 from models.history.events import AMOUNT, CARD, FIELDS, ID, OFFSET, TIME
 from models.history.kernels import windows
 from models.history.plans import MEASURES, plan_for
-from models.history.tokens import Tokens, homes_of
+from models.history.tokens import Tokens, partition_hashes
 from stream.decode import gather
 from stream.history.blocks import Heading, Stretch, write_blocks
 from stream.history.notes import Note
 from stream.history.partition import Partition
-from stream.history.restoring import Restore, Resumption
+from stream.history.restoring import Restore, RestorePoint
 from stream.history.saved import SavedHistory
 from tests.support.records import Record, decode
 from tests.support.rules import decide_on, write_rules
@@ -137,9 +137,11 @@ def fuzz_windows(dice):
 def fuzz_hashes(dice):
     texts = [dice.randbytes(dice.randrange(40)).decode(errors="ignore") for _ in range(9)]
     tokens = Tokens(dice.randbytes(16))
-    hashed, homes = tokens.of(texts), homes_of(texts)
+    hashed, card_hashes = tokens.of(texts), partition_hashes(texts)
     assert hashed.tolist() == [tokens.of_one(text) for text in texts]
-    assert tokens.seal(tokens.seal(homes, hashed), hashed).tolist() == homes.tolist()
+    assert (
+        tokens.encrypt(tokens.encrypt(card_hashes, hashed), hashed).tolist() == card_hashes.tolist()
+    )
 
 
 def fuzz_gathering(dice):
@@ -179,7 +181,7 @@ def fuzz_blocks(dice):
     with suppress(SetupError):
         saved.add(blocks)
         restore = Restore(partition, 0, saved, Note(secret="", partitions=1), Tokens())
-        list(restore.steps(Resumption(commit, readable_from=dice.randint(0, commit))))
+        list(restore.steps(RestorePoint(commit, readable_from=dice.randint(0, commit))))
         assert 0 <= partition.next_offset <= commit
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from fraudcore.contract.arrays import Floats
-from fraudcore.contract.sensitive import LEAST_CARD_NUMBER
+from fraudcore.contract.sensitive import DIGITS_SHOWN, LEAST_CARD_NUMBER
 from fraudcore.contract.values import (
     EMPTY_FAULT,
     EMPTY_WORDS,
@@ -25,7 +25,6 @@ _LONGEST_EMPTY_WORD = max(map(len, EMPTY_WORDS))
 _ROUNDED = re.compile(r"\d(?:[.,]\d+[eE]\+?|[eE]\+)\d+")
 _IN_GROUPS = re.compile(r"\d{4}(?:[ -]\d{1,6}){2,4}")
 _WITH_A_FRACTION = re.compile(r"(-?\d+\.\d*?)0*")
-_DIGITS_SHOWN = 4
 _ROUNDED_FAULT = Fault(
     "bad_key", "has been rounded, as a spreadsheet does to long numbers: export it as text"
 )
@@ -104,7 +103,7 @@ def first_rounded_key(keys: list[str]) -> tuple[int, Fault] | None:
 
 
 def display_form(card: str) -> str:
-    return card if len(card) <= _DIGITS_SHOWN else "…" + card[-_DIGITS_SHOWN:]
+    return card if len(card) <= DIGITS_SHOWN else "…" + card[-DIGITS_SHOWN:]
 
 
 def _is_rounded(value: Any) -> bool:

@@ -27,7 +27,7 @@ _LONG_DIGITS = re.compile(r"[0-9]{4}(?:\.[0-9]{4,6}){2,3}|[0-9](?:[\s-]{0,3}[0-9
 _DIGIT_GROUP = re.compile(r"\d+", re.ASCII)
 _CARD_LENGTHS = range(12, 20)
 _USUAL_LENGTH = 16
-_DIGITS_SHOWN = 4
+DIGITS_SHOWN = 4
 
 
 @lru_cache(maxsize=10_000)
@@ -59,7 +59,7 @@ def mask_card_numbers(text: str, field: str = "") -> str:
             return run
         end = end or len(run)
         stars = re.sub(r"\d", "*", run)
-        return stars[: end - _DIGITS_SHOWN] + run[end - _DIGITS_SHOWN : end] + stars[end:]
+        return stars[: end - DIGITS_SHOWN] + run[end - DIGITS_SHOWN : end] + stars[end:]
 
     return _LONG_DIGITS.sub(mask, text)
 

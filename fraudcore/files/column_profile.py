@@ -12,6 +12,7 @@ from fraudcore.contract.categories import Meanings
 from fraudcore.contract.names import normalise
 from fraudcore.contract.numbers import Notation
 from fraudcore.contract.sensitive import (
+    LEAST_CARD_NUMBER,
     holds_a_card_number,
     may_be_a_code,
     names_a_card,
@@ -22,7 +23,6 @@ from fraudcore.files.cells import Column
 
 MOST_TEXT_VALUES = 50
 _MOST_COUNTED_VALUES = 10_000
-_LEAST_LONG_INTEGER = 1e11
 _LEAST_CODE = 100
 _INDEX_NAME = re.compile(r"|index|unnamed: \d+|__index_level_\d+__")
 _LONG_INTEGER = re.compile(r"[-+']?\d(?:[ -]?\d){11,}(?:[.,]0+)?|\d[.,]\d+[eE]\+?(?:1[1-9]|2\d)")
@@ -54,7 +54,7 @@ class ColumnProfile:
     def add(self, values: Column) -> None:
         if isinstance(values, np.ndarray):
             numbers = values
-            large = numbers[np.abs(numbers) >= _LEAST_LONG_INTEGER]
+            large = numbers[np.abs(numbers) >= LEAST_CARD_NUMBER]
             self._long_integers += int((large == np.floor(large)).sum())
         else:
             numbers = self._add_texts(values)
@@ -141,7 +141,7 @@ class ColumnProfile:
         counts = Counter(texts)
         distinct = list(counts)
         numbers = _with_either_mark(distinct, self.currencies)
-        for place in np.flatnonzero(~(np.abs(numbers) < _LEAST_LONG_INTEGER)).tolist():
+        for place in np.flatnonzero(~(np.abs(numbers) < LEAST_CARD_NUMBER)).tolist():
             if _LONG_INTEGER.fullmatch(unquote(distinct[place])):
                 self._long_integers += counts[distinct[place]]
         if len(self._texts) < _MOST_COUNTED_VALUES:

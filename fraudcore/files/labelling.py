@@ -16,7 +16,7 @@ from fraudcore.contract.rows import Report, Rows
 from fraudcore.contract.times import EARLIEST_DATE_S, spell_time
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
-from fraudcore.files.labels import LabelRow, beside, read_labels
+from fraudcore.files.labels import LabelRow, labels_file_of, read_labels
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ class Labelling:
         self._table = table
         self._matched = 0
         self._by_id: dict[str, list[LabelRow]] = defaultdict(list)
-        for label in read_labels(beside(table)):
+        for label in read_labels(labels_file_of(table)):
             self._by_id[label.transaction_id].append(label)
 
     def add_to(self, rows: Rows) -> Rows:
@@ -80,7 +80,7 @@ def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_time
 
 def _complete_until(table: DataFile, rows: Rows) -> float:
     """Verdicts come within hours, so they do not show how far chargebacks have been taken in."""
-    labels = read_labels(beside(table))
+    labels = read_labels(labels_file_of(table))
     others = [label for label in labels if not label.is_review]
     if not others:
         log.warning(

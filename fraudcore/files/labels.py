@@ -50,7 +50,7 @@ class LabelRow:
         return self.source == FROM_REVIEW
 
 
-def beside(table: DataFile) -> DataFile:
+def labels_file_of(table: DataFile) -> DataFile:
     """Describes a table's --labels file, which is taken to be written in the same way."""
     assert table.labels
     style = replace(table.time_style, format=None, unit=None)

@@ -3,12 +3,14 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
+import orjson
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
+from fraudcore.contract.messages import Alert, Label
 from fraudcore.contract.records import Content
 from fraudcore.errors import RunError
 from fraudcore.kafka.settings import Kafka
@@ -99,6 +101,11 @@ class Sender:
         finally:
             self._queued[topic] += queued
         self.check()
+
+    def send_by_id(self, topic: str, messages: Sequence[Alert] | Sequence[Label]) -> None:
+        if messages:
+            ids = [message.transaction_id for message in messages]
+            self.send_all(topic, ids, map(orjson.dumps, messages))
 
     def check(self, wait_s: float = 0) -> None:
         """Raises if any record so far has failed."""

@@ -12,11 +12,11 @@ from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.retention import keep_at_least
 from fraudcore.kafka.secret import existing_secret
-from models.history.tokens import PARTITIONERS, Tokens, homes_of, partitions_of
+from models.history.tokens import PARTITIONERS, Tokens, partition_hashes, partitions_of
 from stream.decode.batch import Batch
 from stream.history.notes import Note, latest_note, require_partitions, require_secret
 from stream.history.opening import retentions
-from stream.history.verdicts import lacking, read_verdict
+from stream.history.verdicts import describe_missing_keys, read_verdict
 
 _LABELS_A_PARTITION = 50
 
@@ -62,14 +62,16 @@ def check_placement(cluster: Cluster, batch: Batch, note: Note | None) -> None:
     schema = batch.schema
     if not (schema.card and schema.has_card_history):
         return
-    homes = homes_of(batch.keys[schema.card])
-    is_judged = (homes != 0) & np.array([not name for name in batch.keys[REPLAY_FIELD]], bool)
+    card_hashes = partition_hashes(batch.keys[schema.card])
+    is_judged = (card_hashes != 0) & np.array([not name for name in batch.keys[REPLAY_FIELD]], bool)
     if not is_judged.any():
         return
     count = len(cluster.partitions(cluster.kafka.topics.transactions))
     allowed = [note.partitioner] if note and note.partitioner else PARTITIONERS
     misplaced = {
-        name: np.count_nonzero(is_judged & (partitions_of(homes, name, count) != batch.partitions))
+        name: np.count_nonzero(
+            is_judged & (partitions_of(card_hashes, name, count) != batch.partitions)
+        )
         for name in allowed
     }
     partitioner = min(misplaced, key=misplaced.__getitem__)
@@ -102,4 +104,4 @@ def _fault_of_label(record: Record, schema: Schema) -> str | None:
         _, verdict = read_verdict(record, schema, Tokens())
     except BadRecordError as error:
         return str(error)
-    return lacking(schema, verdict.keys) if verdict.is_fraud else None
+    return describe_missing_keys(schema, verdict.keys) if verdict.is_fraud else None

@@ -11,7 +11,6 @@ from fraudstream.cli.options import moment, option_group, positive, share
 if TYPE_CHECKING:
     from model_training.packing import Destination
     from model_training.splitting import Split
-    from model_training.thresholds import Rule
 
 _LONGEST_NAME = 64
 
@@ -53,8 +52,8 @@ def _rule(
         Option(help="Weigh this cost per alert against the amounts.", callback=positive),
     ] = None,
     threshold: Annotated[float | None, Option(help="Use this threshold.", callback=share)] = None,
-) -> "Rule | None":
-    from model_training.thresholds import Rule
+) -> "ThresholdRule | None":
+    from model_training.thresholds import ThresholdRule
 
     options = {
         "min-precision": min_precision,
@@ -63,7 +62,7 @@ def _rule(
         "review-cost": review_cost,
         "threshold": threshold,
     }
-    rules = [Rule(name, value) for name, value in options.items() if value is not None]
+    rules = [ThresholdRule(name, value) for name, value in options.items() if value is not None]
     if len(rules) > 1:
         raise SetupError(f"Give either --{rules[0].name} or --{rules[1].name}.")
     return rules[0] if rules else None

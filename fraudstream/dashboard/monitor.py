@@ -14,12 +14,17 @@ from confluent_kafka import KafkaException
 from fraudcore.contract.labels import LABELS_KEPT_S
 from fraudcore.errors import SetupError
 from fraudcore.kafka.cluster import Cluster
+from fraudstream.dashboard.dead_letters import DeadLetters
 from fraudstream.dashboard.follower import Follower
 from fraudstream.dashboard.index.comparisons import compare_models
-from fraudstream.dashboard.index.outcomes import Limits, count_outcomes, find_limits, recent_latency
+from fraudstream.dashboard.index.outcomes import (
+    Cutoffs,
+    count_outcomes,
+    find_cutoffs,
+    recent_latency,
+)
 from fraudstream.dashboard.offsets import Positions, behind, read_positions
-from fraudstream.dashboard.refusals import DeadLetters
-from fraudstream.dashboard.workers import Workers
+from fraudstream.dashboard.workers import GroupActivity
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +48,7 @@ class Monitor:
 
     def __init__(self, cluster: Cluster, database: Connection, scope: Scope) -> None:
         self.state: dict[str, Any] | None = None
-        self.limits = Limits()
+        self.limits = Cutoffs()
         self.is_caught_up = False
         self.has_feed_ended = False
         """Set it once nothing more will be sent or scored. Nothing is pending after that."""
@@ -55,7 +60,7 @@ class Monitor:
         self._indexed = _readable_topics(cluster)
         kept_s = max(LABELS_KEPT_S, scope.window_s + (scope.label_delay_s or 0))
         self._follower = Follower(cluster, database, self._indexed, kept_s)
-        self._workers = Workers(cluster, scope.group)
+        self._workers = GroupActivity(cluster, scope.group)
         self._dead_letters = DeadLetters(cluster, since=time.time() - scope.window_s)
         self._positions = Positions({}, [], {})
         self._read_at = 0.0
@@ -144,7 +149,7 @@ class Monitor:
         ]
         since = self._read_at - self._scope.window_s
         database = self._database
-        self.limits = find_limits(database, self._settled_at, self._scope.label_delay_s, trained)
+        self.limits = find_cutoffs(database, self._settled_at, self._scope.label_delay_s, trained)
         self._figures = {
             "outcomes": count_outcomes(database, self.limits, since),
             "comparisons": compare_models(database, self.limits, since),

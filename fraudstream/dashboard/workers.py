@@ -30,7 +30,7 @@ class _Step:
     refused: int
 
 
-class Workers:
+class GroupActivity:
     def __init__(self, cluster: Cluster, group: str) -> None:
         self.models: list[tuple[str, ModelIdentity]] = []
         """Each model that the workers name in their commits, with its role."""
@@ -60,7 +60,7 @@ class Workers:
             has_moved = positions.committed != last.committed
             sent = behind(last.ends(topic), positions.ends(topic))
             self._steps.append(_Step(now - last_at, sent, scored, refused))
-            self._history.append(self._rates(positions))
+            self._history.append(self._rates())
         self._last = (now, positions)
         if has_moved or not self._lag:
             self._flowing_at = now
@@ -92,13 +92,11 @@ class Workers:
                 self._tallies[tally.worker] = tally
         return scored, refused
 
-    def _rates(self, positions: Positions) -> dict[str, float | None]:
+    def _rates(self) -> dict[str, float | None]:
         took_s = sum(step.took_s for step in self._steps)
-        # Workers of 0.1.0 commit no tallies.
-        is_unknown = bool(self.models) and not any(note.tally for note in positions.notes)
         return {
             "arriving": sum(step.sent for step in self._steps) / took_s,
-            "scored": None if is_unknown else sum(step.scored for step in self._steps) / took_s,
+            "scored": sum(step.scored for step in self._steps) / took_s,
             "refused": sum(step.refused for step in self._steps) / took_s,
             "lag": self._lag,
         }

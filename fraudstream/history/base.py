@@ -8,8 +8,8 @@ from fraudcore.contract.arrays import Words
 from fraudcore.contract.schema import Schema
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.sender import Sender
-from models.history.events import CARD, HOMES, OFFSET
-from models.history.tokens import PARTITIONERS, Tokens, partitions_of
+from models.history.events import OFFSET, partitions_of_events
+from models.history.tokens import PARTITIONERS, Tokens
 from stream.history.blocks import Heading, Stretch, write_blocks
 from stream.history.notes import Base, Note
 from stream.history.restoring import BASE_WRITER
@@ -31,9 +31,11 @@ class BaseWriter:
 
     def add(self, events: Words) -> None:
         """While the partitioner is unknown, a card goes to the partition that each would give."""
-        homes = self._tokens.seal(events[:, HOMES], events[:, CARD])
         partitioners = [self._layout.partitioner] if self._layout.partitioner else PARTITIONERS
-        places = np.array([partitions_of(homes, one, len(self._counts)) for one in partitioners])
+        count = len(self._counts)
+        places = np.array(
+            [partitions_of_events(events, self._tokens, one, count) for one in partitioners]
+        )
         for number, first in enumerate(self._counts):
             rows = events[(places == number).any(axis=0)]
             if len(rows):

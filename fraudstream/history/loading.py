@@ -12,12 +12,12 @@ from fraudcore.errors import RunError, SetupError
 from fraudcore.kafka.cluster import Cluster
 from fraudstream.history.base import BaseWriter
 from fraudstream.history.loading_labels import load_labels
-from models.history.events import HOMES, make_events
+from models.history.events import PARTITION_HASHES, make_events
 from models.history.offline import in_time_order
-from models.history.tokens import homes_of
+from models.history.tokens import partition_hashes
 from models.history.transactions import Transactions
 from stream.history.notes import Note, Partitioner, require_partitions
-from stream.history.opening import Opened, open_history, prepare_topics
+from stream.history.opening import HistoryAccess, open_history, prepare_topics
 
 log = logging.getLogger(__name__)
 
@@ -78,7 +78,7 @@ def _write_base(
     cluster: Cluster,
     schema: Schema,
     rows: Rows,
-    opened: Opened,
+    opened: HistoryAccess,
     period: tuple[float, float],
     partitioner: Partitioner | None,
 ) -> None:
@@ -92,7 +92,9 @@ def _write_base(
         ids = [f"\0row {number}" for number in part.numbers] if part.ids is None else part.ids
         events = make_events(schema, transactions, tokens.of(list(ids)), from_file=True)
         cards = transactions.keys[schema.card]
-        events[:, HOMES] = tokens.seal(homes_of(part.key_texts(schema.keys)[schema.card]), cards)
+        events[:, PARTITION_HASHES] = tokens.encrypt(
+            partition_hashes(part.key_texts(schema.keys)[schema.card]), cards
+        )
         writer.add(events[cards != 0])
     base = writer.finish(*period)
     notes.catch_up()

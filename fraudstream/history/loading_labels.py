@@ -6,7 +6,6 @@ from collections import Counter
 from dataclasses import replace
 
 import numpy as np
-import orjson
 
 from fraudcore.contract.messages import FOR_HISTORY, Label
 from fraudcore.contract.reading import read_label
@@ -43,8 +42,7 @@ def load_labels(
     withdrawn = _withdrawals(cluster, labels, known_from)
     topic = cluster.kafka.topics.labels
     sender = Sender(cluster.kafka, cluster.prepare_to_write([topic]))
-    for some in (withdrawn, labels):
-        sender.send_all(topic, [label.transaction_id for label in some], map(orjson.dumps, some))
+    sender.send_by_id(topic, withdrawn + labels)
     sender.confirm()
     log.info("Sent %s frauds to %s.", f"{len(labels):,}", topic)
 

@@ -16,13 +16,12 @@ from fraudcore.kafka.errors import with_retries
 from fraudcore.kafka.offsets import Offsets
 from fraudcore.kafka.resuming import resume
 from fraudstream.history.base import BaseWriter
-from models.history.events import CARD, HOMES, LIVE, RUN, times_of
-from models.history.tokens import partitions_of
+from models.history.events import LIVE, RUN, partitions_of_events, times_of
 from stream.history.blocks import Heading, Stretch, log_of
 from stream.history.notes import Partitioner
-from stream.history.opening import Opened, open_history, prepare_topics
+from stream.history.opening import HistoryAccess, open_history, prepare_topics
 from stream.history.partition import Partition
-from stream.history.restoring import Restore, Resumption
+from stream.history.restoring import Restore, RestorePoint
 from stream.history.saved import SavedHistory, block_consumer
 
 log = logging.getLogger(__name__)
@@ -88,7 +87,7 @@ def _group_offsets(cluster: Cluster, group: str, topic: Topic) -> Offsets:
 
 
 def _live_events(
-    cluster: Cluster, opened: Opened, partition: Partition, number: int, offset: int
+    cluster: Cluster, opened: HistoryAccess, partition: Partition, number: int, offset: int
 ) -> Iterator[Words]:
     """Restores the partition as a worker would, and yields its events. Replays' are left behind."""
     note = opened.notes.latest
@@ -99,8 +98,10 @@ def _live_events(
         for _ in saved.read(consumer, topic, number, span):
             pass
     restore = Restore(partition, number, saved, note, opened.tokens)
-    for events in restore.steps(Resumption(offset, readable_from=offset)):
+    for events in restore.steps(RestorePoint(offset, readable_from=offset)):
         # While the partitioner is unknown, either one accounts for every card once.
-        homes = opened.tokens.seal(events[:, HOMES], events[:, CARD])
-        is_here = partitions_of(homes, note.partitioner or "murmur2", note.partitions) == number
+        partitioner = note.partitioner or "murmur2"
+        is_here = (
+            partitions_of_events(events, opened.tokens, partitioner, note.partitions) == number
+        )
         yield events[is_here & (events[:, RUN] == LIVE)]

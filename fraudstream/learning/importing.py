@@ -5,8 +5,6 @@ import re
 import time
 from dataclasses import dataclass, replace
 
-import orjson
-
 from fraudcore.contract.feed_file import FeedFile
 from fraudcore.contract.labels import LABELS_KEPT_S, LONGEST_NOTE
 from fraudcore.contract.messages import FROM_CHARGEBACK, FROM_UNMATCHED, Label
@@ -32,7 +30,7 @@ _Sent = dict[str, list[tuple[bool, float | None]]]
 
 
 @dataclass(frozen=True)
-class Import:
+class PreparedLabels:
     matched: list[Label]
     unmatched: list[tuple[LabelRow, Label]]
     """Kafka has neither an alert nor a transaction for these."""
@@ -42,7 +40,9 @@ class Import:
     """An earlier import says otherwise, with a later date, so that one still stands."""
 
 
-def prepare(cluster: Cluster, rows: list[LabelRow], model: Schema | None, feed: FeedFile) -> Import:
+def prepare(
+    cluster: Cluster, rows: list[LabelRow], model: Schema | None, feed: FeedFile
+) -> PreparedLabels:
     """Reads the topics, and sends no label."""
     if verdict := next((row for row in rows if row.is_review), None):
         raise SetupError(f"{verdict.place} is a verdict, which must not come back as a chargeback.")
@@ -63,7 +63,7 @@ def prepare(cluster: Cluster, rows: list[LabelRow], model: Schema | None, feed: 
             label = _from_the_file_alone(row, schema, tokens)
             unmatched.append((row, _as_the_row_says(label, row, FROM_UNMATCHED)))
     overtaken = [row for row in new_rows if _is_overtaken(row, sent[row.transaction_id])]
-    return Import(matched, unmatched, len(rows) - len(new_rows), overtaken)
+    return PreparedLabels(matched, unmatched, len(rows) - len(new_rows), overtaken)
 
 
 def send(cluster: Cluster, labels: list[Label]) -> None:
@@ -71,7 +71,7 @@ def send(cluster: Cluster, labels: list[Label]) -> None:
     topic = cluster.kafka.topics.labels
     sender = Sender(cluster.kafka, cluster.prepare_to_write([topic]))
     keep_at_least(cluster, topic, LABELS_KEPT_S, needed_for="training")
-    sender.send_all(topic, [label.transaction_id for label in labels], map(orjson.dumps, labels))
+    sender.send_by_id(topic, labels)
     sender.confirm()
 
 

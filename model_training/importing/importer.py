@@ -27,7 +27,13 @@ from model_training.importing.verifying import (
 from model_training.kinds.fitted import Fitted
 from model_training.packing import Destination, describe_data, pack
 from model_training.screening import leaks
-from model_training.thresholds import Rule, ScoredRows, choose, given_threshold, rows_per_day
+from model_training.thresholds import (
+    ScoredRows,
+    ThresholdRule,
+    choose,
+    given_threshold,
+    rows_per_day,
+)
 from model_training.train import Pipeline
 from models.encoder import Encoder
 from models.engines.registry import ENGINES
@@ -48,7 +54,7 @@ class Import:
     """What the user has said about the model."""
 
     name: str
-    rule: Rule | None = None
+    rule: ThresholdRule | None = None
     train_until: float | None = None
     lent: Schema | None = None
     """The schema of the bundle whose features it was fitted to."""
@@ -160,7 +166,7 @@ def _number(value: Any) -> float | None:
     return None if pd.isna(value) else float(value)
 
 
-def _judge(scored: ScoredRows, rule: Rule | None, schema: Schema) -> Threshold:
+def _judge(scored: ScoredRows, rule: ThresholdRule | None, schema: Schema) -> Threshold:
     """Returns the threshold, unless the labels show that the model is broken."""
     threshold = _DEFAULT_THRESHOLD if rule is None else given_threshold(rule.value)
     needs_labels = rule is not None and rule.name != "threshold"

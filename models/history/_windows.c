@@ -17,7 +17,7 @@ enum { FROM_FILE = 1 };
 
 /* A row of the matrix that events.py describes. An Event follows it. */
 typedef struct {
-    uint64_t offset, run, homes, card;
+    uint64_t offset, run, partition_hashes, card;
 } Arrival;
 
 /* What became of an arrival. cards.py reads these by position. */

@@ -8,14 +8,15 @@ import numpy as np
 
 from fraudcore.contract.arrays import Floats, Words
 from fraudcore.contract.schema import Schema
+from models.history.tokens import Tokens, partitions_of
 from models.history.transactions import Transactions
 
 OFFSET = 0
 """The record's offset in its partition. In a base, it is the event's own place."""
 RUN = 1
 """The token of the replay that sent it, or LIVE."""
-HOMES = 2
-"""Its card's homes, sealed."""
+PARTITION_HASHES = 2
+"""The card's murmur2 and crc32 hashes, encrypted so that they cannot give it away."""
 CARD = 3
 ID = 4
 TIME = 5
@@ -45,3 +46,9 @@ def make_events(
 
 def times_of(events: Words) -> Floats:
     return events.view(np.float64)[:, TIME]
+
+
+def partitions_of_events(events: Words, tokens: Tokens, partitioner: str, count: int) -> Words:
+    """Where the partitioner puts each event's card, in a topic of `count` partitions."""
+    card_hashes = tokens.encrypt(events[:, PARTITION_HASHES], events[:, CARD])
+    return partitions_of(card_hashes, partitioner, count)

@@ -21,7 +21,7 @@ _LONG_WEEKEND_S = 4 * 86_400
 _MOST_USUAL_WAITS = 50
 
 
-class Verdict(NamedTuple):
+class KnownLabel(NamedTuple):
     """What one label says."""
 
     known_at: float
@@ -35,11 +35,11 @@ class Verdict(NamedTuple):
 class KnownFrauds:
     def __init__(self, fields: Sequence[str]) -> None:
         self._stores = {name: windows.Store(1, math.inf) for name in fields}
-        self._verdicts: dict[int, list[Verdict]] = {}
+        self._verdicts: dict[int, list[KnownLabel]] = {}
         self._first_few: list[float] = []
         self._last_few: list[float] = []
 
-    def learn(self, id_: int, verdict: Verdict) -> Verdict:
+    def learn(self, id_: int, verdict: KnownLabel) -> KnownLabel:
         """Labels may come in any order. Returns the one that now stands last for this id."""
         verdicts = self._verdicts.setdefault(id_, [])
         if len(verdicts) == _MOST_FOR_AN_ID:
@@ -49,7 +49,7 @@ class KnownFrauds:
             self._put(id_, earlier, replaced_at=-math.inf)
         # Of two labels from one moment, the one that comes last stands.
         place = bisect.bisect(verdicts, verdict.known_at, key=lambda one: one.known_at)
-        if place and _take_one_place(verdicts[place - 1], verdict):
+        if place and _replaces_at_the_same_moment(verdicts[place - 1], verdict):
             verdicts[place - 1] = _filled_in([verdicts[place - 1], verdict])[-1]
         else:
             verdicts.insert(place, verdict)
@@ -80,18 +80,18 @@ class KnownFrauds:
         """Writes into each transaction's row of `table`. One with no key is passed over."""
         self._stores[field].measure_frauds(keys, times, plan, table, table.shape[1])
 
-    def _put(self, id_: int, verdict: Verdict, replaced_at: float) -> None:
+    def _put(self, id_: int, verdict: KnownLabel, replaced_at: float) -> None:
         counts_from = verdict.known_at + COUNTS_AFTER_S
         for store, key in zip(self._stores.values(), verdict.keys, strict=True):
             if verdict.is_fraud and key:
                 store.put_fraud(key, id_, counts_from, verdict.amount, replaced_at)
 
 
-def _take_one_place(earlier: Verdict, later: Verdict) -> bool:
+def _replaces_at_the_same_moment(earlier: KnownLabel, later: KnownLabel) -> bool:
     return earlier.known_at == later.known_at and (earlier.is_review or not later.is_review)
 
 
-def _filled_in(verdicts: list[Verdict]) -> list[Verdict]:
+def _filled_in(verdicts: list[KnownLabel]) -> list[KnownLabel]:
     """A label that leaves out the amount or a field takes it from the label before."""
     filled = verdicts[:1]
     for verdict in verdicts[1:]:

@@ -13,7 +13,7 @@ from fraudcore.errors import BadRecordError
 from models.history.cards import Cards, Outcomes
 from models.history.deriver import Deriver
 from models.history.events import make_events
-from models.history.frauds import KnownFrauds, Verdict
+from models.history.frauds import KnownFrauds, KnownLabel
 from models.history.tokens import Tokens
 from models.history.transactions import Transactions
 
@@ -77,5 +77,5 @@ def _known_frauds(rows: Rows, schema: Schema, tokens: Tokens) -> KnownFrauds:
     for row, (known_at, is_fraud) in reported.each_report(schema.label_delay_s):
         # As on the stream, an id's labels past the limit do not count.
         with suppress(BadRecordError):
-            frauds.learn(row, Verdict(known_at, is_fraud, amounts[row], keys[row]))
+            frauds.learn(row, KnownLabel(known_at, is_fraud, amounts[row], keys[row]))
     return frauds

@@ -27,10 +27,10 @@ class Tokens:
     def of_one(self, text: str) -> int:
         return int(self.of([text])[0])
 
-    def seal(self, homes: Words, cards: Words) -> Words:
-        """Hides each card's homes, which are unkeyed hashes. Sealing them again undoes it."""
+    def encrypt(self, card_hashes: Words, cards: Words) -> Words:
+        """Hides cards' partition hashes, which use no secret. Encrypting them again undoes it."""
         pads = hashes.siphash_words(self.secret, cards.astype("<u8").tobytes())
-        return homes ^ np.frombuffer(pads, np.uint64)
+        return card_hashes ^ np.frombuffer(pads, np.uint64)
 
     @property
     def fingerprint(self) -> str:
@@ -42,13 +42,13 @@ def as_hex(token: int) -> str:
     return f"{token:016x}"
 
 
-def homes_of(cards: list[str]) -> Words:
+def partition_hashes(cards: list[str]) -> Words:
     """Packs both partitioners' hashes of each card. They place it in a topic of any size."""
     murmur2 = np.frombuffer(hashes.murmur2_texts(cards), np.uint64)
     crc32 = np.fromiter(map(zlib.crc32, map(str.encode, cards)), np.uint64, len(cards))
     return murmur2 << _HALF_BITS | crc32
 
 
-def partitions_of(homes: Words, partitioner: str, partition_count: int) -> Words:
-    hashed = homes >> _HALF_BITS if partitioner == "murmur2" else homes & _LOWER_HALF
+def partitions_of(card_hashes: Words, partitioner: str, partition_count: int) -> Words:
+    hashed = card_hashes >> _HALF_BITS if partitioner == "murmur2" else card_hashes & _LOWER_HALF
     return hashed % np.uint64(partition_count)

@@ -12,6 +12,7 @@ import numpy as np
 from fraudcore.contract.names import nearest
 from fraudcore.contract.numbers import marks
 from fraudcore.contract.rule_values import UNREADABLE, read_texts
+from fraudcore.contract.sensitive import LEAST_CARD_NUMBER
 from fraudcore.contract.values import FLAG_WORDS, as_text, read_flag
 from models.rules import conditions
 from models.rules.conditions import Condition, Constant, Operand, apply, join
@@ -31,7 +32,6 @@ _ORDERINGS: dict[type, tuple[Any, Any]] = {
     ast.Gt: (np.greater, np.less_equal),
     ast.GtE: (np.greater_equal, np.less),
 }
-_LEAST_CARD_NUMBER = 1e11
 _DENIALS = (ast.NotEq, ast.NotIn, ast.IsNot)
 
 
@@ -176,7 +176,7 @@ class Compiler:
 
 def _is_a_code(value: Literal) -> bool:
     """A long whole number may be a card's, which a record may write in groups."""
-    return isinstance(value, str) or (value >= _LEAST_CARD_NUMBER and value % 1 == 0)
+    return isinstance(value, str) or (value >= LEAST_CARD_NUMBER and value % 1 == 0)
 
 
 def _equals_any(operand: Operand, options: list[float] | list[int]) -> Condition:

@@ -22,7 +22,7 @@ Errors = dict[int, BadRecordError]
 
 
 @dataclass(frozen=True)
-class Recalled:
+class HistoryFindings:
     """What the history step has found out about each row, beside its features."""
 
     is_whole: Flags
@@ -30,8 +30,8 @@ class Recalled:
     """It has a column for each of the schema's keys."""
     outcomes: Outcomes | None
 
-    def only(self, rows: list[int]) -> "Recalled":
-        return Recalled(
+    def only(self, rows: list[int]) -> "HistoryFindings":
+        return HistoryFindings(
             is_whole=self.is_whole[rows],
             tokens={name: column[rows] for name, column in self.tokens.items()},
             outcomes=self.outcomes and Outcomes(self.outcomes.table[rows]),
@@ -56,7 +56,7 @@ class Batch:
     amounts: Floats
     """These two are read only for a schema with derived features. Otherwise they are NaN."""
     keys: dict[str, list[str]] = field(default_factory=dict)
-    recalled: Recalled | None = None
+    findings: HistoryFindings | None = None
 
     def __len__(self) -> int:
         return len(self.records)
@@ -96,5 +96,5 @@ class Batch:
             times=self.times[rows],
             amounts=self.amounts[rows],
             keys={name: [texts[row] for row in rows] for name, texts in self.keys.items()},
-            recalled=self.recalled and self.recalled.only(rows),
+            findings=self.findings and self.findings.only(rows),
         )

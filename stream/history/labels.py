@@ -15,12 +15,12 @@ from fraudcore.kafka.reader import Reader, Start
 from models.history.events import LIVE
 from models.history.frauds import COUNTS_AFTER_S, KnownFrauds
 from models.history.tokens import Tokens
-from stream.history.verdicts import lacking, read_verdict
+from stream.history.verdicts import describe_missing_keys, read_verdict
+from stream.ops.quiet_log import QuietLog
 
 log = logging.getLogger(__name__)
 
 _FEWEST_WORTH_SHEDDING = 100_000
-_WARN_EVERY_S = 600
 
 
 class Labels:
@@ -37,7 +37,7 @@ class Labels:
         self._needed_for_s = HISTORY_KEPT_S + schema.keep_s
         self._by_run: dict[int, KnownFrauds] = {}
         self._count_when_loaded = 0
-        self._warn_at = 0.0
+        self._quiet_log = QuietLog(log)
         self.forget_last_look()
 
     @property
@@ -112,19 +112,14 @@ class Labels:
         except BadRecordError as error:
             self._note_unusable(record, str(error))
             return
-        if standing.is_fraud and (cause := lacking(self._schema, standing.keys)):
+        if standing.is_fraud and (cause := describe_missing_keys(self._schema, standing.keys)):
             self._note_unusable(record, cause)
 
     def _note_unusable(self, record: Record, cause: str) -> None:
         self.unusable += 1
-        if time.monotonic() >= self._warn_at:
-            self._warn_at = time.monotonic() + _WARN_EVERY_S
-            log.warning(
-                "Known frauds by %s cannot count the label at %s[%d]@%d. %s There have been %d.",
-                " and ".join(self._schema.frauds_by),
-                record.topic(),
-                record.partition(),
-                record.offset(),
-                cause,
-                self.unusable,
-            )
+        self._quiet_log.warn(
+            "unusable",
+            f"Known frauds by {' and '.join(self._schema.frauds_by)} cannot count the label at "
+            f"{record.topic()}[{record.partition()}]@{record.offset()}. {cause} "
+            f"There have been {self.unusable}.",
+        )

@@ -11,22 +11,24 @@ from fraudcore.contract.schema import Schema
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.offsets import Offsets
 from models.history.deriver import Deriver
-from models.history.events import HOMES, LIVE, OFFSET, RUN, make_events
-from models.history.tokens import homes_of
+from models.history.events import LIVE, OFFSET, PARTITION_HASHES, RUN, make_events
+from models.history.tokens import partition_hashes
 from models.history.transactions import Transactions
 from stream.consume.starts import Starts
-from stream.decode.batch import Batch, Recalled
+from stream.decode.batch import Batch, HistoryFindings
 from stream.history.labels import Labels
 from stream.history.notes import require_partitions
-from stream.history.opening import Opened
+from stream.history.opening import HistoryAccess
 from stream.history.placement import Placement
-from stream.history.saved_cards import Progress, SavedCards
+from stream.history.saved_cards import RestoreProgress, SavedCards
 
 
 class ModelHistory:
     """It serves one model, and any that follows it and needs the same things kept."""
 
-    def __init__(self, cluster: Cluster, opened: Opened, schema: Schema, writer: str) -> None:
+    def __init__(
+        self, cluster: Cluster, opened: HistoryAccess, schema: Schema, writer: str
+    ) -> None:
         self.cards = (
             SavedCards(cluster, opened, schema, writer) if schema.has_card_history else None
         )
@@ -44,14 +46,14 @@ class ModelHistory:
         has_old_labels = self.labels is not None and self.labels.is_worth_reloading
         return has_old_labels or (self.cards is not None and self.cards.is_outdated)
 
-    def restore(self, starts: Starts) -> Iterator[Progress]:
+    def restore(self, starts: Starts) -> Iterator[RestoreProgress]:
         if self.labels and self.labels.is_loaded and self.labels.is_worth_reloading:
             self.close()
         if self._schema.frauds_by:
             self.labels = self.labels or Labels(self._cluster, self._schema, self._opened.tokens)
             self.labels.forget_last_look()
             if not self.labels.is_loaded:
-                yield from (Progress(labels=count) for count in self.labels.load())
+                yield from (RestoreProgress(labels=count) for count in self.labels.load())
         if self.cards:
             yield from self.cards.restore(starts)
 
@@ -64,34 +66,39 @@ class ModelHistory:
         """If it raises, none of the batch has joined the history."""
         schema, tokens = batch.schema, self._opened.tokens
         runs = tokens.of(batch.keys[REPLAY_FIELD])
-        homes = homes_of(batch.keys[schema.card]) if self.cards and schema.card else None
-        if homes is not None and (misplaced := self._misplaced(batch, homes, runs)).any():
+        card_hashes = (
+            partition_hashes(batch.keys[schema.card]) if self.cards and schema.card else None
+        )
+        if (
+            card_hashes is not None
+            and (misplaced := self._misplaced(batch, card_hashes, runs)).any()
+        ):
             refusal = self._placement.refusal(str(schema.card))
             batch = batch.without(dict.fromkeys(np.flatnonzero(misplaced).tolist(), refusal))
-            runs, homes = runs[~misplaced], homes[~misplaced]
+            runs, card_hashes = runs[~misplaced], card_hashes[~misplaced]
 
         keys = {name: tokens.of(batch.keys[name]) for name in schema.keys}
         transactions = Transactions(batch.times, batch.amounts, keys)
         table = deriver.blank_table(len(batch))
         is_whole = self._measure_frauds(deriver, transactions, runs, ends, table)
         outcomes = None
-        if self.cards and schema.card and homes is not None:
+        if self.cards and schema.card and card_hashes is not None:
             events = make_events(schema, transactions, tokens.of(batch.ids))
             events[:, OFFSET] = batch.offsets
             events[:, RUN] = runs
-            events[:, HOMES] = tokens.seal(homes, keys[schema.card])
+            events[:, PARTITION_HASHES] = tokens.encrypt(card_hashes, keys[schema.card])
             has_all, outcomes = self.cards.add(batch.partitions, events, deriver.card_plan, table)
             self.cards.advance(ends)
             is_whole &= has_all
-        recalled = Recalled(is_whole, keys, outcomes)
+        findings = HistoryFindings(is_whole, keys, outcomes)
         features = deriver.finish(batch.features, transactions, table)
-        return replace(batch, schema=schema.inputs, features=features, recalled=recalled)
+        return replace(batch, schema=schema.inputs, features=features, findings=findings)
 
-    def _misplaced(self, batch: Batch, homes: Words, runs: Words) -> Flags:
+    def _misplaced(self, batch: Batch, card_hashes: Words, runs: Words) -> Flags:
         cards = batch.keys[str(batch.schema.card)]
         is_replayed = runs != LIVE
         misplaced = self._placement.misplaced(
-            batch.records, cards, homes, batch.partitions, is_replayed
+            batch.records, cards, card_hashes, batch.partitions, is_replayed
         )
         if misplaced.any():
             # A producer may have seen new partitions before this worker has.

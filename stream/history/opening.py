@@ -20,7 +20,7 @@ _SPARE_S = 7 * 86_400
 
 
 @dataclass(frozen=True)
-class Opened:
+class HistoryAccess:
     tokens: Tokens
     notes: Notes
 
@@ -47,13 +47,13 @@ def prepare_topics(cluster: Cluster, schema: Schema) -> None:
         _match_partitions(cluster)
 
 
-def open_history(cluster: Cluster) -> Opened:
+def open_history(cluster: Cluster) -> HistoryAccess:
     """Call `prepare_topics` first, and close the notes afterwards."""
     tokens = Tokens(find_secret(cluster))
     count = len(cluster.partitions(cluster.kafka.topics.transactions))
     notes = Notes(cluster, Note(secret=tokens.fingerprint, partitions=count))
     require_secret(cluster, notes.latest, tokens.fingerprint)
-    return Opened(tokens, notes)
+    return HistoryAccess(tokens, notes)
 
 
 def _match_partitions(cluster: Cluster) -> None:

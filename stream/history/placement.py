@@ -24,23 +24,25 @@ class Placement:
         self,
         records: Sequence[Record],
         cards: list[str],
-        homes: Words,
+        card_hashes: Words,
         partitions: Words,
         is_replayed: Flags,
     ) -> Flags:
         """A record with no card may be anywhere."""
         count = self._notes.latest.partitions
-        fits = {name: partitions_of(homes, name, count) == partitions for name in PARTITIONERS}
+        fits = {
+            name: partitions_of(card_hashes, name, count) == partitions for name in PARTITIONERS
+        }
         fits_live = fits[self._notes.latest.partitioner or "murmur2"]
         if self._notes.latest.partitioner is None and count > 1:
             # Until it is known, only a record that is keyed by its card can be trusted.
             pairs = zip(records, cards, strict=True)
             is_keyed = np.array([record.key() == card.encode() for record, card in pairs], bool)
-            self._learn_partitioner(fits, is_keyed & ~is_replayed & (homes != 0))
+            self._learn_partitioner(fits, is_keyed & ~is_replayed & (card_hashes != 0))
             partitioner = self._notes.latest.partitioner
             fits_live = fits[partitioner] if partitioner else fits_live & fits["crc32"] & is_keyed
         is_at_home = np.where(is_replayed, fits[REPLAYS_PARTITIONER], fits_live)
-        return np.asarray(~is_at_home & (homes != 0))
+        return np.asarray(~is_at_home & (card_hashes != 0))
 
     def refusal(self, card_field: str) -> BadRecordError:
         message = (
@@ -55,7 +57,7 @@ class Placement:
         return BadRecordError("wrong_partition", message)
 
     def _learn_partitioner(self, fits: dict[str, Flags], is_trusted: Flags) -> None:
-        """The first record decides that only one of them can have placed."""
+        """Learns the partitioner from the first record whose partition fits only one of them."""
         is_telling = is_trusted & (fits["murmur2"] != fits["crc32"])
         if not is_telling.any():
             return

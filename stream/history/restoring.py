@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from fraudcore.contract.arrays import Floats, Words
-from models.history.events import CARD, HOMES, LIVE, RUN, times_of
-from models.history.tokens import Tokens, partitions_of
+from models.history.events import CARD, LIVE, RUN, partitions_of_events, times_of
+from models.history.tokens import Tokens
 from stream.history.blocks import Stretch
 from stream.history.coverage import Coverage
 from stream.history.notes import Note
@@ -24,7 +24,7 @@ _JUDGED_EVENTS = 100_000
 
 
 @dataclass(frozen=True)
-class Resumption:
+class RestorePoint:
     offset: int
     """The group goes on from here, so history must hold all before it and nothing after."""
     readable_from: int
@@ -43,7 +43,7 @@ class Restore:
         self._note = note
         self._tokens = tokens
 
-    def steps(self, resumption: Resumption) -> Iterator[Words]:
+    def steps(self, resumption: RestorePoint) -> Iterator[Words]:
         by_log = self._saved.stretches()
         present = by_log.pop(self._partition.heading.log, [])
         if base := self._note.base:
@@ -73,14 +73,15 @@ class Restore:
         if is_all_there and base.whole_from is not None:
             coverage.whole_from = base.whole_from
             times = _latest_times(stretches[-1]) if stretches else np.array([base.whole_from])
-            coverage.note_seam(times, base.ends_at)
+            coverage.note_source_change(times, base.ends_at)
 
     def _at_home(self, events: Words) -> Words:
         """A base that was written before the partitioner was known has cards in both places."""
         if self._note.partitioner is None:
             return events
-        homes = self._tokens.seal(events[:, HOMES], events[:, CARD])
-        partitions = partitions_of(homes, self._note.partitioner, self._note.partitions)
+        partitions = partitions_of_events(
+            events, self._tokens, self._note.partitioner, self._note.partitions
+        )
         return np.asarray(events[partitions == self._number])
 
     def _restore(self, stretches: list[Stretch]) -> Iterator[Words]:
@@ -98,11 +99,13 @@ class Restore:
     def _note_end_of_a_topic(self, last: Stretch) -> None:
         times = _latest_times(last)
         if len(times):
-            self._partition.live.coverage.note_seam(times, float(np.median(times[-_LAST_FEW:])))
+            self._partition.live.coverage.note_source_change(
+                times, float(np.median(times[-_LAST_FEW:]))
+            )
         else:
             self._partition.note_gap()
 
-    def _usable(self, stretches: list[Stretch], resumption: Resumption) -> list[Stretch]:
+    def _usable(self, stretches: list[Stretch], resumption: RestorePoint) -> list[Stretch]:
         """Stops at the first thing missing, a range or a field, that reading again can mend.
 
         A stretch that lacks a field is kept only for offsets that can no longer be read.

@@ -17,14 +17,14 @@ from models.history.plans import Plan
 from stream.consume.starts import Starts
 from stream.history.blocks import Heading, log_of, write_blocks
 from stream.history.notes import Note
-from stream.history.opening import Opened
+from stream.history.opening import HistoryAccess
 from stream.history.partition import Partition, stretches_of_one_value
-from stream.history.restoring import Restore, Resumption
+from stream.history.restoring import Restore, RestorePoint
 from stream.history.saved import SavedHistory, block_consumer
 
 
 @dataclass(frozen=True)
-class Progress:
+class RestoreProgress:
     """A step of a restore."""
 
     share: float = 0.0
@@ -35,7 +35,9 @@ class Progress:
 
 
 class SavedCards:
-    def __init__(self, cluster: Cluster, opened: Opened, schema: Schema, writer: str) -> None:
+    def __init__(
+        self, cluster: Cluster, opened: HistoryAccess, schema: Schema, writer: str
+    ) -> None:
         self.partitions: dict[int, Partition] = {}
         self._cluster = cluster
         self._opened = opened
@@ -45,10 +47,10 @@ class SavedCards:
 
     @property
     def is_outdated(self) -> bool:
-        """It is once `history load` has run."""
+        """Whether `history load` or `history move` has run since the last restore."""
         return _origins(self._restored_under) != _origins(self._opened.notes.latest)
 
-    def restore(self, starts: Starts) -> Iterator[Progress]:
+    def restore(self, starts: Starts) -> Iterator[RestoreProgress]:
         """It may be given up at any step. A partition that was finished is not restored again."""
         if self.is_outdated:
             self.partitions = {}
@@ -70,11 +72,11 @@ class SavedCards:
             for number in missing:
                 saved = SavedHistory(heading)
                 for read in saved.read(consumer, topic, number, spans[number]):
-                    yield Progress(share=read / blocks)
+                    yield RestoreProgress(share=read / blocks)
                 partition = Partition(self._schema, heading)
                 restore = Restore(partition, number, saved, note, self._opened.tokens)
                 for events in restore.steps(resumptions[number]):
-                    yield Progress(events=len(events))
+                    yield RestoreProgress(events=len(events))
                 self.partitions[number] = partition
 
     def add(
@@ -113,7 +115,7 @@ class SavedCards:
                 keys, values = write_blocks(partition.take_unsaved(), record_limit)
                 sender.send_all(topic, keys, values, number)
 
-    def _resumptions(self, starts: Starts, numbers: list[int]) -> dict[int, Resumption]:
+    def _resumptions(self, starts: Starts, numbers: list[int]) -> dict[int, RestorePoint]:
         """Transactions that were sent longer ago than history is kept are not worth reading."""
         behind = [number for number in numbers if starts.offsets[number] > starts.firsts[number]]
         oldest_ms = max(0, round(1000 * (time.time() - self._schema.keep_s)))
@@ -123,7 +125,7 @@ class SavedCards:
         resumptions = {}
         for number in numbers:
             offset = starts.offsets[number]
-            resumptions[number] = Resumption(offset, min(offset, recent.get(number, offset)))
+            resumptions[number] = RestorePoint(offset, min(offset, recent.get(number, offset)))
         return resumptions
 
 

@@ -22,8 +22,8 @@ from stream.consume.starts import Starts
 from stream.decode.batch import Batch
 from stream.history.model_history import ModelHistory
 from stream.history.notes import require_partitions
-from stream.history.opening import Opened, open_history, prepare_topics
-from stream.history.saved_cards import Progress
+from stream.history.opening import HistoryAccess, open_history, prepare_topics
+from stream.history.saved_cards import RestoreProgress
 from stream.ops.history_report import HistoryReport
 from stream.ops.memory import MemoryGuard
 from stream.ops.reloader import Models
@@ -52,11 +52,11 @@ class History(ExitStack):
         self._models = models
         self._report = report
         self._guard = guard
-        self._opened: Opened | None = None
+        self._opened: HistoryAccess | None = None
         self._schemas: dict[str, Schema] = {}
         self._derivers: dict[str, Deriver] = {}
         self._by_role: dict[str, ModelHistory] = {}
-        self._restoring: tuple[Starts, Iterator[Progress]] | None = None
+        self._restoring: tuple[Starts, Iterator[RestoreProgress]] | None = None
         self._scored_before: Offsets = {}
         """It has the partitions that are being read again, only to fill history in."""
         self._poll_at = 0.0
@@ -170,7 +170,7 @@ class History(ExitStack):
             self._restoring = None
         return has_new_needs
 
-    def _restore_all(self, starts: Starts) -> Iterator[Progress]:
+    def _restore_all(self, starts: Starts) -> Iterator[RestoreProgress]:
         assert self._opened
         self._opened.notes.catch_up()
         histories = list(self._by_role.values())

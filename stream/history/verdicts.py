@@ -8,11 +8,11 @@ from fraudcore.contract.numbers import LARGEST_NUMBER
 from fraudcore.contract.reading import parse_label, when_known
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import BadRecordError
-from models.history.frauds import Verdict
+from models.history.frauds import KnownLabel
 from models.history.tokens import Tokens
 
 
-def read_verdict(record: Record, schema: Schema, tokens: Tokens) -> tuple[Label, Verdict]:
+def read_verdict(record: Record, schema: Schema, tokens: Tokens) -> tuple[Label, KnownLabel]:
     label = parse_label(record.value())
     known_at = when_known(label, record)
     if known_at is None:
@@ -20,10 +20,10 @@ def read_verdict(record: Record, schema: Schema, tokens: Tokens) -> tuple[Label,
     has_amount = label.amount is not None and abs(label.amount) <= LARGEST_NUMBER
     amount = float(label.amount or 0) if has_amount else math.nan
     keys = tuple(_token(label, name, schema, tokens) for name in schema.frauds_by)
-    return label, Verdict(known_at, label.fraud, amount, keys, label.is_review)
+    return label, KnownLabel(known_at, label.fraud, amount, keys, label.is_review)
 
 
-def lacking(schema: Schema, keys: tuple[int, ...]) -> str | None:
+def describe_missing_keys(schema: Schema, keys: tuple[int, ...]) -> str | None:
     """Says which of the keys that frauds are counted by a label does not give."""
     places = {schema.card: "card", schema.merchant: "merchant"}
     pairs = zip(schema.frauds_by, keys, strict=True)

@@ -15,14 +15,14 @@ from stream.ops.sampling import Histogram
 
 if TYPE_CHECKING:
     from stream.history.model_history import ModelHistory
-    from stream.history.saved_cards import Progress
+    from stream.history.saved_cards import RestoreProgress
+from stream.ops.quiet_log import QuietLog
 
 log = logging.getLogger(__name__)
 
 _LATENESS_S = (1, 60, 3600, 86_400, 7 * 86_400, 30 * 86_400)
 _BYTES_A_LABEL = 470
 _MEASURE_EVERY_S = 0.1
-_WARN_EVERY_S = 600
 
 
 class HistoryReport:
@@ -37,7 +37,7 @@ class HistoryReport:
         self.restore_s = 0.0
         self._health = health
         self._measure_at = 0.0
-        self._warn_at: dict[str, float] = {}
+        self._quiet_log = QuietLog(log)
         self._restore_began = 0.0
         self._restored_share = 0.0
         self._restored_events = 0
@@ -47,7 +47,7 @@ class HistoryReport:
         self._restored_share = 0.0
         self._restored_events = 0
 
-    def note_restoring(self, progress: "Progress") -> None:
+    def note_restoring(self, progress: "RestoreProgress") -> None:
         self._restored_share += progress.share
         self._restored_events += progress.events
         self._health.history_trouble = (
@@ -73,13 +73,13 @@ class HistoryReport:
         self._measure({})
 
     def note_batch(self, role: str, batch: Batch, histories: Mapping[str, "ModelHistory"]) -> None:
-        assert batch.recalled
+        assert batch.findings
         if time.monotonic() > self._measure_at:
             self._measure(histories)
-        if incomplete := len(batch) - int(np.count_nonzero(batch.recalled.is_whole)):
+        if incomplete := len(batch) - int(np.count_nonzero(batch.findings.is_whole)):
             self.incomplete[role] += incomplete
             self._warn_of_incomplete(role, batch)
-        outcomes = batch.recalled.outcomes
+        outcomes = batch.findings.outcomes
         if outcomes and role == next(iter(histories)):
             self.repeats += int(np.count_nonzero(outcomes.is_repeat))
             self.lateness_s.add_all(outcomes.lateness_s)
@@ -103,13 +103,10 @@ class HistoryReport:
         }
 
     def _warn_of_incomplete(self, role: str, batch: Batch) -> None:
-        if time.monotonic() < self._warn_at.get(role, 0):
-            return
-        self._warn_at[role] = time.monotonic() + _WARN_EVERY_S
-        log.warning(
-            "History is incomplete: the %s model looks back %s, and its transactions or labels do "
-            "not reach that far. Alerts say so until they do; `fraudstream history load` fills it "
-            "from a file.",
+        span = spell_span(batch.schema.span_s)
+        self._quiet_log.warn(
             role,
-            spell_span(batch.schema.span_s),
+            f"History is incomplete: the {role} model looks back {span}, "
+            "and its transactions or labels do not reach that far. Alerts say so until they do; "
+            "`fraudstream history load` fills it from a file.",
         )

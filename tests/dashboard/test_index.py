@@ -13,7 +13,7 @@ from fraudstream.dashboard.desk.claims import CLAIM_S, Claims, Seat
 from fraudstream.dashboard.index import adding, cases, lists
 from fraudstream.dashboard.index.comparisons import compare_models
 from fraudstream.dashboard.index.database import connect, empty, own_index_file, set_fact
-from fraudstream.dashboard.index.outcomes import count_outcomes, find_limits
+from fraudstream.dashboard.index.outcomes import count_outcomes, find_cutoffs
 from tests.support.browser import iso
 
 LIVE, SHADOW = ModelIdentity("live", "1", 100), ModelIdentity("shadow", "2", 100)
@@ -36,11 +36,11 @@ def label(index, id_, at=1000, fraud=True, time=500, **changes):
 
 
 def summary(index, settled_at=math.inf, delay_s=10, since=0):
-    return count_outcomes(index, find_limits(index, settled_at, delay_s, trained=[]), since)
+    return count_outcomes(index, find_cutoffs(index, settled_at, delay_s, trained=[]), since)
 
 
 def comparisons(index, delay_s=10, since=0):
-    return compare_models(index, find_limits(index, math.inf, delay_s, trained=[]), since)
+    return compare_models(index, find_cutoffs(index, math.inf, delay_s, trained=[]), since)
 
 
 def counts(index, **options):
@@ -80,7 +80,7 @@ def test_the_order_of_reading_changes_nothing(index):
         [pair] = comparisons(index)
         assert (pair["live_caught"], pair["shadow_caught"], pair["shadow_alone"]) == (1, 1, 0)
         assert (counts(index), cases.count_cases(index)) == ({"caught": 1}, 0)
-        limits = find_limits(index, math.inf, 10, [])
+        limits = find_cutoffs(index, math.inf, 10, [])
         for name in ("shadow", "missed"):
             assert lists.search_list(index, lists.Search(list=name), limits)["rows"] == []
 

@@ -10,7 +10,7 @@ from model_training.importing.opening import open_model
 from model_training.packing import Destination, train_bundle
 from model_training.recipe import Recipe
 from model_training.tensorflow_setup import keras
-from model_training.thresholds import Rule
+from model_training.thresholds import ThresholdRule
 from tests.support.processes import run
 
 
@@ -28,7 +28,7 @@ def test_training_gives_the_same_bundle_under_other_settings(data, tmp_path):
     options = ["--model", "dnn", "--set", "epochs=1", "--threshold", 0.5]
     card = run("train", data, *options, "--out", tmp_path / "other", env=env).stdout
 
-    recipe = Recipe("dnn", params={"epochs": 1}, rule=Rule("threshold", 0.5))
+    recipe = Recipe("dnn", params={"epochs": 1}, rule=ThresholdRule("threshold", 0.5))
     assert train_bundle(DataFile([data]), recipe, Destination(tmp_path / "usual")).hash in card
     assert json.loads((tmp_path / "keras.json").read_text()) == settings
 

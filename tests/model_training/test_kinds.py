@@ -10,7 +10,7 @@ from model_training.kinds.registry import KINDS
 from model_training.packing import Destination, pack, train_bundle
 from model_training.recipe import Recipe
 from model_training.splitting import Split
-from model_training.thresholds import Rule, given_threshold
+from model_training.thresholds import ThresholdRule, given_threshold
 from model_training.train import learn
 from models import bundle
 from models.manifest import TrainingData
@@ -107,7 +107,7 @@ def test_other_test_rows_change_nothing_that_was_learned(
 def test_a_forest_agrees_with_scikit_learn_on_every_real_row(kaggle, tmp_path):
     assert survey(DataFile([kaggle])).schema == SCHEMA
     rows = read_kaggle(kaggle)
-    recipe = Recipe("forest", params={"n_estimators": 10}, rule=Rule("threshold", 0.5))
+    recipe = Recipe("forest", params={"n_estimators": 10}, rule=ThresholdRule("threshold", 0.5))
     pipeline, _, _ = learn(recipe.split.apply(rows)[0], SCHEMA, recipe)
     scores = packed(pipeline, rows, tmp_path).score(rows.features)
     assert len(scores) == 284_807

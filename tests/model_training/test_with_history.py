@@ -19,7 +19,7 @@ from model_training.packing import Destination, train_bundle
 from model_training.reading import read_and_split
 from model_training.recipe import Recipe
 from model_training.splitting import Split
-from model_training.thresholds import Rule
+from model_training.thresholds import ThresholdRule
 from models.bundle import load
 from models.history.offline import derive
 from tests.support.cards import DELAY, HISTORY, QUICKLY, ROLES, scores_of
@@ -132,7 +132,7 @@ def test_dates_choose_the_periods_and_rows_before_them_feed_history(cards, tmp_p
 def test_every_kind_of_model_takes_history(cards, tmp_path, kind):
     data = described(tmp_path, cards.days(0, 25))
     brief = {"dnn": {"epochs": 1}, "dnn-ibm": {"epochs": 1}, "ensemble": {"dnn.epochs": 1}}
-    recipe = Recipe(kind, params=brief.get(kind, {}), rule=Rule("threshold", 0.5))
+    recipe = Recipe(kind, params=brief.get(kind, {}), rule=ThresholdRule("threshold", 0.5))
     model = train_bundle(data, recipe, Destination(tmp_path / "model", keep_rows=True))
     header, *lines = b"".join(scores_as_csv(data, model, show_features=True)).splitlines()
     assert b"merchant_frauds_7d" in header
@@ -171,7 +171,7 @@ def test_a_row_with_no_card_is_scored_only_if_training_had_such_rows(cards, tmp_
     data = described(tmp_path, table)
     with pytest.raises(SetupError, match=r"column card: .* is empty, as it never was"):
         list(scores_as_csv(data, load(str(cards.model))))
-    recipe = Recipe("logistic", rule=Rule("threshold", 0.5))
+    recipe = Recipe("logistic", rule=ThresholdRule("threshold", 0.5))
     train_bundle(data, recipe, Destination(tmp_path / "model"))
     shown = scores_of(data.paths[0], tmp_path / "model", "--show-features")
     assert (shown.card_count_1d.isna().to_numpy() == table.card.isna()).all()

@@ -7,7 +7,7 @@ import pytest
 
 from fraudcore.errors import SetupError
 from models import bundle
-from models.manifest import format_manifest
+from models.manifest import format_manifest, parse_manifest
 from models.saving import save
 from tests.models.kaggle_rows import SCHEMA, read_kaggle
 from tests.support.processes import ROOT
@@ -40,10 +40,10 @@ def test_an_edited_manifest_is_refused_and_a_newer_format_asks_for_an_upgrade(co
 
 
 @pytest.mark.parametrize("kind", ["forest", "dnn", "ensemble"])
-def test_a_manifest_is_written_back_byte_for_byte(kind):
+def test_a_manifest_of_format_1_says_the_same_once_it_is_written_in_the_present_format(kind):
     folder = ROOT / "tests/releases/0.1.0" / kind
-    written = format_manifest(bundle.load(str(folder)).manifest)
-    assert written == (folder / "manifest.json").read_text()
+    manifest = bundle.load(str(folder)).manifest
+    assert parse_manifest(format_manifest(manifest).encode()).manifest == manifest
 
 
 def test_arrays_in_the_other_byte_order_score_the_same(copy, tmp_path):

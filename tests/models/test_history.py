@@ -18,7 +18,7 @@ from models.history.cards import Cards, Outcomes
 from models.history.deriver import Deriver
 from models.history.events import make_events
 from models.history.plans import MEASURES
-from models.history.tokens import Tokens, homes_of
+from models.history.tokens import Tokens, partition_hashes
 from models.history.transactions import Transactions
 from tests.support.brute_force import (
     MOST_EVENTS,
@@ -221,10 +221,10 @@ def test_a_token_is_openssls_siphash(text):
 
 def test_sealed_homes_differ_under_each_secret_and_open_only_with_theirs():
     cards = ["4000123412341234", "596"]
-    homes, other = homes_of(cards), Tokens(bytes(16))
-    sealed = TOKENS.seal(homes, TOKENS.of(cards))
-    assert not np.isin(sealed, [homes, other.seal(homes, other.of(cards))]).any()
-    assert (TOKENS.seal(sealed, TOKENS.of(cards)) == homes).all()
+    card_hashes, other = partition_hashes(cards), Tokens(bytes(16))
+    encrypted = TOKENS.encrypt(card_hashes, TOKENS.of(cards))
+    assert not np.isin(encrypted, [card_hashes, other.encrypt(card_hashes, other.of(cards))]).any()
+    assert (TOKENS.encrypt(encrypted, TOKENS.of(cards)) == card_hashes).all()
 
 
 def daily_frauds(days, *, first_cleared=False):

@@ -27,7 +27,7 @@ def read_manifest(folder):
     return json.loads((folder / "manifest.json").read_text())
 
 
-def seal(folder, manifest):
+def encrypt(folder, manifest):
     """Writes the manifest with checksums that fit."""
     for name in manifest["files"]:
         manifest["files"][name] = hashlib.sha256((folder / name).read_bytes()).hexdigest()
@@ -83,7 +83,7 @@ def test_a_wrong_field_is_named(folder, path, value, words):
     for key in path[:-1]:
         parent = parent[key]
     parent[path[-1]] = value
-    seal(folder, manifest)
+    encrypt(folder, manifest)
     assert_refused(folder, words)
 
 
@@ -111,7 +111,7 @@ def archive_that_does_not_inflate():
 )
 def test_a_file_that_holds_no_arrays_is_named(folder, content):
     (folder / "model.npz").write_bytes(content)
-    seal(folder, read_manifest(folder))
+    encrypt(folder, read_manifest(folder))
     assert_refused(folder, "model.npz")
 
 
@@ -133,5 +133,5 @@ def test_wrong_arrays_are_refused(folder, file, change, words):
     arrays = dict(np.load(folder / file))
     change(arrays)
     np.savez(folder / file, **arrays)
-    seal(folder, read_manifest(folder))
+    encrypt(folder, read_manifest(folder))
     assert_refused(folder, words)

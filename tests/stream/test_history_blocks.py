@@ -16,7 +16,7 @@ from models.history.tokens import Tokens
 from stream.history.blocks import Heading, Stretch, write_blocks
 from stream.history.notes import Note
 from stream.history.partition import Partition
-from stream.history.restoring import Restore, Resumption
+from stream.history.restoring import Restore, RestorePoint
 from stream.history.saved import SavedHistory
 
 SCHEMA = Schema((), card="card", derived=(Derived("visits", "same", 1000, field="shop"),))
@@ -40,7 +40,7 @@ def restored(blocks, offset, readable_from=0):
     saved, partition = SavedHistory(HEADING), Partition(SCHEMA, HEADING)
     saved.add(blocks)
     restore = Restore(partition, 0, saved, Note(secret="", partitions=1), Tokens())
-    parts = list(restore.steps(Resumption(offset, readable_from)))
+    parts = list(restore.steps(RestorePoint(offset, readable_from)))
     offsets = [offset for events in parts for offset in events[:, OFFSET].tolist()]
     assert [time for events in parts for time in times_of(events)] == offsets
     return offsets, partition.next_offset, partition.live.coverage.whole_from

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from google.protobuf import message_factory
 
-from stream.decode.registry.client import Schema
+from stream.decode.registry.client import RegisteredSchema
 from stream.decode.registry.proto_files import load_file
 from stream.decode.registry.protobuf import protobuf_reader
 
@@ -25,7 +25,7 @@ message Payment {
 
 
 def test_each_is_read_as_the_value_that_it_holds():
-    schema = Schema("PROTOBUF", TEXT, {})
+    schema = RegisteredSchema("PROTOBUF", TEXT, {})
     payment = message_factory.GetMessageClass(load_file(schema).message_types_by_name["Payment"])
     message = payment(
         fee={"value": b"\xfb", "scale": 1},

@@ -9,7 +9,6 @@ from fraudstream.cli.training_options import with_destination, with_rule
 
 if TYPE_CHECKING:
     from model_training.packing import Destination
-    from model_training.thresholds import Rule
 
 app = Typer(help="Describe a bundle, or make one from your own model.")
 
@@ -41,7 +40,7 @@ def import_(
         Argument(help="A file of XGBoost, LightGBM or Keras, or a pickled model or pipeline."),
     ],
     data: Annotated[list[Path], Option(help="The rows that it was trained on, and any later.")],
-    rule: "Rule | None",
+    rule: "ThresholdRule | None",
     destination: "Destination",
     describe: Describe,
     train_until: Annotated[

@@ -12,7 +12,6 @@ from fraudstream.cli.training_options import with_destination, with_rule, with_s
 if TYPE_CHECKING:
     from model_training.packing import Destination
     from model_training.splitting import Split
-    from model_training.thresholds import Rule
 
 _JSON_SPELLINGS = {"None": "null", "True": "true", "False": "false"}
 
@@ -25,7 +24,7 @@ def train(
     data: DataArgument,
     describe: Describe,
     split: "Split",
-    rule: "Rule | None",
+    rule: "ThresholdRule | None",
     destination: "Destination",
     model: Annotated[
         str,
@@ -56,7 +55,7 @@ def train(
     from fraudstream.cli.card import print_card
     from model_training.packing import train_bundle
     from model_training.recipe import Recipe
-    from model_training.thresholds import Rule
+    from model_training.thresholds import ThresholdRule
 
     recipe = Recipe(
         kind=model,
@@ -65,7 +64,7 @@ def train(
         scaler=scaler,
         scaled=tuple(scale.split(",")) if scale else None,
         params=dict(map(_parse_setting, settings or [])),
-        rule=rule or Rule(),
+        rule=rule or ThresholdRule(),
         folds=folds,
     )
     trained = train_bundle(describe(data), recipe, destination)

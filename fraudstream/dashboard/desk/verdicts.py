@@ -10,7 +10,6 @@ from http import HTTPStatus
 from sqlite3 import Connection, Row
 from typing import Annotated
 
-import orjson
 from pydantic import BaseModel, Field, StrictBool
 
 from fraudcore.contract.labels import LABELS_KEPT_S, LONGEST_NOTE, label_for
@@ -86,9 +85,8 @@ class Verdicts:
         return alert
 
     def _send(self, labels: list[Label]) -> None:
-        ids = [label.transaction_id for label in labels]
         try:
-            self._sender.send_all(self._topic, ids, map(orjson.dumps, labels))
+            self._sender.send_by_id(self._topic, labels)
             self._sender.confirm()
         except DeliveryError as error:
             log.warning("A verdict was not confirmed. %s", error)

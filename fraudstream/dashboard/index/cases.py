@@ -7,7 +7,7 @@ import orjson
 
 from fraudstream.dashboard.index.database import one_value
 from fraudstream.dashboard.index.lists import describe_alerts
-from fraudstream.dashboard.index.outcomes import Limits
+from fraudstream.dashboard.index.outcomes import Cutoffs
 
 MOST_OPEN_SHOWN = 100
 _MOST_EARLIER_SHOWN = 30
@@ -39,7 +39,7 @@ def summarise_case(database: Connection, key: str) -> dict[str, Any] | None:
     return summary | {name: latest[name] for name in ("transaction_id", "card", "merchant")}
 
 
-def describe_case(database: Connection, key: str, limits: Limits) -> dict[str, Any] | None:
+def describe_case(database: Connection, key: str, limits: Cutoffs) -> dict[str, Any] | None:
     """Returns None for a case that has never had an alert."""
     open_ones = _latest_alerts(database, key, is_open=True, count=MOST_OPEN_SHOWN)
     earlier = _latest_alerts(database, key, is_open=False, count=_MOST_EARLIER_SHOWN)

@@ -4,12 +4,12 @@ from dataclasses import asdict
 from sqlite3 import Connection
 from typing import Any
 
-from fraudstream.dashboard.index.outcomes import Limits, is_presumed_false
+from fraudstream.dashboard.index.outcomes import Cutoffs, is_presumed_false
 
 _MOST_PAIRS = 3
 
 
-def compare_models(database: Connection, limits: Limits, since: float) -> list[dict[str, Any]]:
+def compare_models(database: Connection, limits: Cutoffs, since: float) -> list[dict[str, Any]]:
     """Returns the latest pairs of a live model and a shadow, each with figures of its own.
 
     The period reaches back by the label delay too, so that it has alerts whose labels are all in.

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from fraudcore.contract.labels import in_force
 from fraudstream.dashboard.index.database import one_value
-from fraudstream.dashboard.index.outcomes import OUTCOME_OF_A_FRAUD, OUTCOME_OF_AN_ALERT, Limits
+from fraudstream.dashboard.index.outcomes import OUTCOME_OF_A_FRAUD, OUTCOME_OF_AN_ALERT, Cutoffs
 from fraudstream.dashboard.index.standing import IndexedLabel, closing_label, labels_of
 from fraudstream.dashboard.index.words import as_queries
 
@@ -31,7 +31,7 @@ class Search(BaseModel):
     rows: Annotated[int, Field(ge=1, le=200)] = 50
 
 
-def search_list(database: Connection, search: Search, limits: Limits) -> dict[str, Any]:
+def search_list(database: Connection, search: Search, limits: Cutoffs) -> dict[str, Any]:
     for query in as_queries(search.search):
         finder = _Finder(database, search, query, limits)
         numbers = finder.numbers("<=", limit=search.rows + 1)
@@ -47,14 +47,14 @@ def search_list(database: Connection, search: Search, limits: Limits) -> dict[st
 
 
 def describe_alerts(
-    database: Connection, numbers: Sequence[int], limits: Limits
+    database: Connection, numbers: Sequence[int], limits: Cutoffs
 ) -> list[dict[str, Any]]:
     columns = f"kind, case_key, is_open, {OUTCOME_OF_AN_ALERT} AS outcome"
     return _describe(database, "alerts", columns, numbers, limits)
 
 
 def _describe_labelled(
-    database: Connection, numbers: Sequence[int], limits: Limits
+    database: Connection, numbers: Sequence[int], limits: Cutoffs
 ) -> list[dict[str, Any]]:
     """A label comes with its transaction's alert. A missed fraud may have a suppressed one."""
     columns = f"""
@@ -67,7 +67,7 @@ def _describe_labelled(
 
 
 def _describe(
-    database: Connection, table: str, columns: str, numbers: Sequence[int], limits: Limits
+    database: Connection, table: str, columns: str, numbers: Sequence[int], limits: Cutoffs
 ) -> list[dict[str, Any]]:
     rows = database.execute(
         f"""
@@ -104,7 +104,7 @@ def _describe_labels(database: Connection, labels: list[IndexedLabel]) -> dict[s
 class _Finder:
     """SQLite cannot tell which filter is the rare one, so this looks, and starts from that one."""
 
-    def __init__(self, database: Connection, search: Search, query: str, limits: Limits) -> None:
+    def __init__(self, database: Connection, search: Search, query: str, limits: Cutoffs) -> None:
         self._database = database
         self._table = "labels" if search.list in _OF_LABELS else "alerts"
         self._query = query

@@ -19,7 +19,10 @@ _BESIDE_A_REPLAY_S = 30
 
 
 def is_presumed_false(table: str) -> str:
-    """A replay's labels are complete and prompt, unless its model has history, which names it."""
+    """Returns SQL that is true once an alert's label is overdue.
+
+    With no --label-delay, that is known only in a replay without history, whose labels are prompt.
+    """
     return f"""
         coalesce(sent_at <= :settled_at - :label_delay_s, (
           sent_at <= :settled_at - {_REPLAY_DELAY_S} AND replay IS NULL AND EXISTS (
@@ -54,7 +57,7 @@ OUTCOME_OF_A_FRAUD = f"""
 
 
 @dataclass(frozen=True)
-class Limits:
+class Cutoffs:
     """These turn what the index holds into outcomes."""
 
     label_delay_s: float | None = None
@@ -69,15 +72,15 @@ class Limits:
     """A label from before these two may be for a transaction that is older than the first alert."""
 
 
-def find_limits(
+def find_cutoffs(
     database: Connection, settled_at: float, label_delay_s: float | None, trained: list[float]
-) -> Limits:
+) -> Cutoffs:
     """All that was sent by `settled_at` is in the index. `trained` is of the present models."""
     earliest = one_value(database, "SELECT min(trained_until) FROM live_models")
     first = database.execute("SELECT time, scored_at FROM alerts WHERE list = 'live' LIMIT 1")
     held_from_time, held_from = first.fetchone() or (None, math.inf)
     ever_trained = trained if earliest is None else [*trained, earliest]
-    return Limits(
+    return Cutoffs(
         label_delay_s=label_delay_s,
         settled_at=settled_at,
         missed_before=settled_at - min(label_delay_s or math.inf, _REPLAY_DELAY_S),
@@ -89,7 +92,7 @@ def find_limits(
     )
 
 
-def count_outcomes(database: Connection, limits: Limits, since: float) -> dict[str, Any]:
+def count_outcomes(database: Connection, limits: Cutoffs, since: float) -> dict[str, Any]:
     """An outcome belongs to the moment that decided it, which may be long after its alert."""
     values = asdict(limits) | {
         "since": since,

@@ -13,10 +13,10 @@ from fraudcore.contract.connect_types import (
     logical_converter,
     struct_converter,
 )
-from stream.decode.registry.client import Schema
+from stream.decode.registry.client import RegisteredSchema
 
 
-def avro_reader(schema: Schema) -> Callable[[bytes], Any]:
+def avro_reader(schema: RegisteredSchema) -> Callable[[bytes], Any]:
     named: dict[str, Any] = {}
     for text in schema.references.values():
         fastavro.parse_schema(json.loads(text), named)

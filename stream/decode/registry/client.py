@@ -34,7 +34,7 @@ class _NotFoundError(RegistryError):
 
 
 @dataclass(frozen=True)
-class Schema:
+class RegisteredSchema:
     kind: str
     """AVRO, PROTOBUF or JSON."""
     text: str
@@ -64,7 +64,7 @@ class Client:
                 "--schema-registry takes a URL, such as http://localhost:8081."
             ) from None
 
-    def fetch(self, prefix: bytes) -> Schema:
+    def fetch(self, prefix: bytes) -> RegisteredSchema:
         if prefix[0] == BY_ID and int(schema_name(prefix)) > _LARGEST_ID:
             raise UnknownSchemaError
         try:
@@ -83,7 +83,7 @@ class Client:
         with self._asking():
             self._client.get_schema_types()
 
-    def _fetch(self, prefix: bytes) -> Schema:
+    def _fetch(self, prefix: bytes) -> RegisteredSchema:
         name = schema_name(prefix)
         with self._asking():
             if prefix[0] == BY_ID:
@@ -92,7 +92,7 @@ class Client:
                 found = self._client.get_schema_by_guid(name, fmt="serialized")
             references: dict[str, str] = {}
             self._add_references(found, references)
-        return Schema(found.schema_type or "AVRO", found.schema_str or "", references)
+        return RegisteredSchema(found.schema_type or "AVRO", found.schema_str or "", references)
 
     def _add_references(self, schema: Any, references: dict[str, str]) -> None:
         for reference in schema.references or ():

@@ -12,7 +12,7 @@ from google.protobuf import descriptor_pool
 from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSet
 
-from stream.decode.registry.client import Schema
+from stream.decode.registry.client import RegisteredSchema
 
 _MAIN_FILE = "fraudstream-record.proto"
 _COMPILE_TIMEOUT_S = 20
@@ -25,7 +25,7 @@ _BUILT_IN_PACKAGES = (
 )
 
 
-def load_file(schema: Schema) -> FileDescriptor:
+def load_file(schema: RegisteredSchema) -> FileDescriptor:
     """Each schema gets a pool of its own, since its versions use the same names."""
     files = _built_in_files()
     for name, text in (*schema.references.items(), (_MAIN_FILE, schema.text)):

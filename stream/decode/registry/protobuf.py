@@ -15,7 +15,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor, FileDescript
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from fraudcore.contract.connect_types import Convert, unscaled_decimal
-from stream.decode.registry.client import Schema
+from stream.decode.registry.client import RegisteredSchema
 from stream.decode.registry.proto_files import load_file
 
 _FIRST_MESSAGE = 0
@@ -32,7 +32,7 @@ _WELL_KNOWN: dict[str, Convert] = {
 }
 
 
-def protobuf_reader(schema: Schema) -> Callable[[bytes], Any]:
+def protobuf_reader(schema: RegisteredSchema) -> Callable[[bytes], Any]:
     file = load_file(schema)
     converters = _Converters()
 
