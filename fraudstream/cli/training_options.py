@@ -11,6 +11,7 @@ from fraudstream.cli.options import moment, option_group, positive, share
 if TYPE_CHECKING:
     from model_training.packing import Destination
     from model_training.splitting import Split
+    from model_training.thresholds import ThresholdRule
 
 _LONGEST_NAME = 64
 

@@ -69,7 +69,9 @@ def test_own_ids_empty_cells_unseen_categories_and_carried_fields(site, tmp_path
         (row.Ref, 16 * "*" + row.Card[-4:], str(row.Booked))
         for row in export[export.Bad == "yes"].itertuples()
     }
-    assert alerts[0]["reasons"] == [{"feature": "Age", "value": None, "contribution": 1.0}]
+    usual = pytest.approx(np.nanmedian(age), abs=1)
+    reason = {"feature": "Age", "value": None, "contribution": 1.0, "usual": usual, "meaning": None}
+    assert alerts[0]["reasons"] == [reason]
     assert "Field Age is absent" in site.run("dead-letters").stdout
     assert site.values("labels") == []
 

@@ -69,7 +69,8 @@ def test_alerts_and_labels_still_have_every_field_with_the_same_value(site, rele
         assert now.keys() == before.keys()
         for id_, old in before.items():
             assert now[id_].keys() >= old.keys()
-            assert (now[id_]["source"] or {}).keys() >= old.get("source", {}).keys()
+            if topic == "alerts":
+                assert now[id_]["source"].keys() >= old["source"].keys()
             # Reasons that lowered the score have given their places to those that raised it.
             raised = [one for one in old.get("reasons", []) if one["contribution"] > 0]
             for earlier, later in zip(

@@ -9,6 +9,7 @@ from fraudstream.cli.training_options import with_destination, with_rule
 
 if TYPE_CHECKING:
     from model_training.packing import Destination
+    from model_training.thresholds import ThresholdRule
 
 app = Typer(help="Describe a bundle, or make one from your own model.")
 

@@ -12,6 +12,7 @@ from fraudstream.cli.training_options import with_destination, with_rule, with_s
 if TYPE_CHECKING:
     from model_training.packing import Destination
     from model_training.splitting import Split
+    from model_training.thresholds import ThresholdRule
 
 _JSON_SPELLINGS = {"None": "null", "True": "true", "False": "false"}
 
