@@ -17,6 +17,7 @@ from fraudcore.files.file import DataFile
 from fraudcore.files.rows import read_chunks
 from fraudcore.generated import generate
 from fraudcore.kafka.settings import Kafka
+from fraudstream.bench.load_test import warm_broker_up
 from fraudstream.scratch import scratch_kafka
 from models.bundle import load, locate
 from producer.feed import Feed
@@ -60,8 +61,8 @@ def main() -> None:
     ):
         if needs_peers:
             convert_forest(options.data, Path(scratch))
-        # The drains warm the broker up before any latency is timed.
         with scratch_kafka(warmed_up=True) as node:
+            warm_broker_up(Kafka(node.address))
             contests = Contests(
                 kafka=Kafka(node.address),
                 feed=feed,

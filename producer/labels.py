@@ -24,7 +24,7 @@ class LabelSender:
         self._waiting: list[tuple[float, int, Label]] = []
         self._serials = itertools.count()
         record_limit = cluster.prepare_to_write([self._topic])
-        self.sender = Sender(cluster.kafka, record_limit, {"linger.ms": 0})
+        self.sender = Sender(cluster.kafka, record_limit, linger_ms=0)
 
     def note(self, chunk: EncodedChunk, part: slice, lap: Lap) -> None:
         """Takes the labels of some rows. With no label delay, they are due at once."""

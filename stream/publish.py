@@ -1,5 +1,6 @@
 """Encodes a batch's results and queues them for the broker."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import orjson
@@ -40,10 +41,11 @@ class Publisher:
                 sender.send_by_id(self.topics.shadow_alerts, alerts)
 
 
-def _encode(ids: list[str], scores: Floats, model: Model) -> list[bytes]:
-    """There is a score for every transaction, so the part that they share is encoded once."""
+def _encode(ids: list[str], scores: Floats, model: Model) -> Iterator[bytes]:
+    """There is a score for every transaction, so the part that they share is encoded once.
+
+    orjson takes 4 KB for each result, so each is sent and freed before the next is made.
+    """
     identity = orjson.Fragment(orjson.dumps(model.identity))
-    return [
-        orjson.dumps({"transaction_id": id_, "score": score, "model": identity})
-        for id_, score in zip(ids, scores.tolist(), strict=True)
-    ]
+    for id_, score in zip(ids, scores.tolist(), strict=True):
+        yield orjson.dumps({"transaction_id": id_, "score": score, "model": identity})

@@ -34,7 +34,10 @@ class TooLargeError(DeliveryError):
 class Sender:
     """Sending promises nothing. Records are safe only once `confirm` has returned."""
 
-    def __init__(self, kafka: Kafka, record_limit: int, required: Mapping[str, Any] = {}) -> None:
+    def __init__(
+        self, kafka: Kafka, record_limit: int, required: Mapping[str, Any] = {}, linger_ms: int = 3
+    ) -> None:
+        """Records wait for `linger_ms` to share a request. Many tiny ones would take longer."""
         self._queued: Counter[str] = Counter()
         self._failed: Counter[str] = Counter()
         self._sent_bytes = 0
@@ -52,8 +55,7 @@ class Sender:
             defaults={
                 # Java's clients place keys in this way.
                 "partitioner": "murmur2_random",
-                # With less, a busy broker queues up tiny requests, and adds more delay than this.
-                "linger.ms": 3,
+                "linger.ms": linger_ms,
                 "queue.buffering.max.kbytes": _QUEUE_BYTES // 1024,
             },
         )

@@ -7,7 +7,10 @@ from dataclasses import dataclass, field
 
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
+from fraudcore.kafka.settings import Kafka
 from fraudstream import children
+from fraudstream.scratch import scratch_topics
+from models.bundle import load
 from producer.feed import Feed
 from producer.load import drain
 from producer.load.latency import Latency, measure_latency
@@ -17,6 +20,9 @@ log = logging.getLogger(__name__)
 RECORD_BYTES = 1000
 """This is more than a Kaggle transaction takes on a broker's disk."""
 _FEWEST_ALERTS_TO_TIME = 100
+_WARM_UP_MODEL = "shipped:forest"
+_WARM_UP_PER_S = 10_000
+_WARM_UP_S = 25
 
 
 @dataclass
@@ -94,6 +100,15 @@ class LoadTest:
     def _workers(self, group: str, *arguments: str) -> children.Workers:
         all_arguments = [*self.worker_arguments, "--group", group, *arguments]
         return children.Workers(self.cluster.kafka, self.worker_count, all_arguments)
+
+
+def warm_broker_up(kafka: Kafka) -> None:
+    """A new broker is slow until Java has compiled its busy code, which would count as latency."""
+    log.info("Warming it up for %d s.", _WARM_UP_S)
+    with Feed(None, load(_WARM_UP_MODEL)) as feed, scratch_topics(kafka, "warm-up") as cluster:
+        test = LoadTest(cluster, feed, 1, ["--model", _WARM_UP_MODEL])
+        with test.at_rates(warm_up_s=0, duration_s=_WARM_UP_S) as offer:
+            offer(_WARM_UP_PER_S)
 
 
 def alerted_ids(cluster: Cluster) -> set[bytes]:

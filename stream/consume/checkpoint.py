@@ -1,6 +1,7 @@
 """The checkpoint: no offset is committed before the outputs of its records have been confirmed."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 
@@ -15,6 +16,8 @@ from stream.consume.guarantees import Guarantee
 log = logging.getLogger(__name__)
 
 MOST_FAILURES = 5
+EARLY_COMMIT_S = 0.02
+"""A worker with time to spare commits this soon after its last, if outputs are waiting for that."""
 
 
 class Checkpoint:
@@ -31,13 +34,17 @@ class Checkpoint:
         self._models = models
         self._tally = tally
         self._save_state = save_state
-        self._due_at = 0.0
+        self._committed_at = -math.inf
         self._failures = 0
         self._failed_at: Offsets = {}
 
-    @property
-    def is_due(self) -> bool:
-        return self._guarantee.has_failed or time.monotonic() >= self._due_at
+    def due_in_s(self, *, is_caught_up: bool) -> float:
+        if self._guarantee.has_failed:
+            return 0
+        interval_s = self._guarantee.commit_interval_s
+        if is_caught_up and self._guarantee.holds_outputs_back:
+            interval_s = min(interval_s, EARLY_COMMIT_S)
+        return max(0, self._committed_at + interval_s - time.monotonic())
 
     def commit(self, reading: Reading) -> bool:
         """Blocks until all that was acknowledged is safe. Returns False if the offsets must wait.
@@ -60,7 +67,7 @@ class Checkpoint:
             reading.ledger.mark_committed(offsets)
             reading.committed_metadata = metadata
             self._forgive_failures(reading.ledger.done)
-        self._due_at = time.monotonic() + self._guarantee.commit_interval_s
+        self._committed_at = time.monotonic()
         return is_committed
 
     def recover(self, error: DeliveryError, failed_at: Offsets) -> None:

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 TRANSACTION_TIMEOUT_S = 10
 """A killed worker's open transaction holds subscribers up for about this long."""
+_LINGER_MS = 1
+"""A batch's outputs are all queued at once, so there is little to wait for."""
 
 
 class Guarantee(ABC):
@@ -38,6 +40,11 @@ class Guarantee(ABC):
     @property
     def has_failed(self) -> bool:
         return self._failure is not None
+
+    @property
+    def holds_outputs_back(self) -> bool:
+        """Whether subscribers are waiting for the next commit."""
+        return self._has_outputs and not self.may_repeat
 
     @contextmanager
     def sending(self) -> Iterator[Sender]:
@@ -99,7 +106,7 @@ class AtLeastOnce(Guarantee):
         return not any(result.error for result in results)
 
     def _open_sender(self) -> Sender:
-        return Sender(self._kafka, self.record_limit)
+        return Sender(self._kafka, self.record_limit, linger_ms=_LINGER_MS)
 
 
 class ExactlyOnce(Guarantee):
@@ -142,7 +149,7 @@ class ExactlyOnce(Guarantee):
             "message.timeout.ms": timeout_ms,
             "retry.backoff.ms": 10,
         }
-        sender = Sender(self._kafka, self.record_limit, settings)
+        sender = Sender(self._kafka, self.record_limit, settings, _LINGER_MS)
         while True:
             try:
                 sender.producer.init_transactions(TRANSACTION_TIMEOUT_S)

@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _IDLE_WAIT_S = 0.1
 _PAUSE_S = 0.05
+_SHORTEST_CYCLE_S = 0.003
 
 
 class State(Protocol):
@@ -78,6 +79,7 @@ class Source:
         self._batch_size = batch_size
         self._records_out = 0
         self._handed_out_at = 0.0
+        self._is_caught_up = False
         self._awaited: Callable[[], bool] | None = None
 
     @property
@@ -91,7 +93,9 @@ class Source:
         """Returns whatever has arrived, of any partitions. Call `acknowledge` before the next."""
         self._keep_up()
         limit = self._batch_size.limit(self._models.worst_record_s)
-        messages = take(self._consumer, limit, _IDLE_WAIT_S)
+        self._let_records_gather()
+        messages = take(self._consumer, limit, self._longest_wait_s())
+        self._is_caught_up = len(messages) < limit
         reached: Offsets = {}
         if any(map(Message.error, messages)):
             reached = self._handle_events([event for event in messages if event.error()])
@@ -147,7 +151,7 @@ class Source:
             self._commit_and_rewind()
         if topic := self._watch.topic:
             self._follow(topic)
-        if self._checkpoint.is_due:
+        if not self._checkpoint.due_in_s(is_caught_up=self._is_caught_up):
             self._commit()
         if self._awaited and self._awaited():
             self._awaited = None
@@ -155,6 +159,20 @@ class Source:
             self._start_reading()
         if self._reading or self._awaited or self._has_nothing_to_read():
             self._health.note_progress()
+
+    def _let_records_gather(self) -> None:
+        """A batch has a fixed cost, so a busy feed is not taken a few records at a time.
+
+        This holds up neither a backlog nor a record that comes after a pause.
+        """
+        left_s = self._handed_out_at + _SHORTEST_CYCLE_S - time.monotonic()
+        if self._is_caught_up and left_s > 0:
+            time.sleep(left_s)
+
+    def _longest_wait_s(self) -> float:
+        if not self._reading:
+            return _IDLE_WAIT_S
+        return min(_IDLE_WAIT_S, self._checkpoint.due_in_s(is_caught_up=True))
 
     def _commit(self) -> None:
         """Commits what was acknowledged. If an output has failed, it rewinds instead."""

@@ -21,6 +21,7 @@ from stream.ops.quiet_log import QuietLog
 log = logging.getLogger(__name__)
 
 _FEWEST_WORTH_SHEDDING = 100_000
+_LARGE_BATCH = 500
 
 
 class Labels:
@@ -74,7 +75,7 @@ class Labels:
         self._looked_at = (LIVE, -math.inf)
         self._sent_before_the_look: Offsets = {}
 
-    def catch_up(self, latest_times: dict[int, float], ends: Offsets) -> None:
+    def catch_up(self, latest_times: dict[int, float], ends: Offsets, rows: int) -> None:
         """Reads every label that can count for a batch, given each run's latest time and its ends.
 
         A label is sent before any transaction that is later than its `known_at`, and counts only a
@@ -90,7 +91,8 @@ class Labels:
         ):
             return
         transactions = self._cluster.kafka.topics.transactions
-        sent = self._cluster.stable_ends(transactions, list(ends))
+        # A small batch has no backlog behind it, so it is not worth asking how far that goes.
+        sent = self._cluster.stable_ends(transactions, list(ends)) if rows >= _LARGE_BATCH else {}
         self._read_to_the_end()
         self._sent_before_the_look |= sent
         self._looked_at = max(latest_times.items())

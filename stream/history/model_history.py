@@ -119,7 +119,8 @@ class ModelHistory:
             return is_whole
         rows_by_run = {run: runs == run for run in np.unique(runs).tolist()}
         times = transactions.times
-        self.labels.catch_up({run: times[rows].max() for run, rows in rows_by_run.items()}, ends)
+        latest_times = {run: times[rows].max() for run, rows in rows_by_run.items()}
+        self.labels.catch_up(latest_times, ends, rows=len(times))
         for run, rows in rows_by_run.items():
             frauds = self.labels.of_run(run)
             deriver.measure_frauds(frauds, transactions.with_keys_only_in(rows), table)

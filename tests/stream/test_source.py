@@ -1,5 +1,6 @@
 """The assignment and the checkpoint, against a scripted consumer. No broker is needed."""
 
+import time
 from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 
 from fraudcore.errors import RunError
 from stream.consume.batch_size import BatchSize
-from stream.consume.checkpoint import MOST_FAILURES
+from stream.consume.checkpoint import EARLY_COMMIT_S, MOST_FAILURES
 from stream.consume.guarantees import GUARANTEES
 from stream.consume.source import Source
 from stream.ops.health import Health
@@ -69,6 +70,18 @@ class Worker:
 
 
 EVERY_RECORD = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1)]
+
+
+@pytest.mark.parametrize(("backlog", "commits_early"), [(3, True), (100_000, False)])
+def test_exactly_once_commits_early_for_its_outputs_but_not_in_a_backlog(backlog, commits_early):
+    worker = Worker("exactly-once", ends=(0,))
+    worker.step(2)
+    worker.guarantee.commit_interval_s = 3600
+    worker.cluster.ends[0] = backlog
+    worker.step()
+    time.sleep(EARLY_COMMIT_S)
+    worker.step()
+    assert len(worker.cluster.outputs) == (backlog if commits_early else 0)
 
 
 @pytest.fixture

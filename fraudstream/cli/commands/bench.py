@@ -60,7 +60,7 @@ def bench(
     """
     from fraudcore.generated import DEFAULT_ROWS
     from fraudstream.bench import report
-    from fraudstream.bench.load_test import RECORD_BYTES, LoadTest, Results
+    from fraudstream.bench.load_test import RECORD_BYTES, LoadTest, Results, warm_broker_up
     from fraudstream.scratch import scratch_kafka, scratch_topics
     from models.bundle import load
     from producer.feed import Feed
@@ -83,8 +83,9 @@ def bench(
         feed = stack.enter_context(Feed(file, loaded, limit=limit))
         if not kafka.broker_was_given:
             log.info("Starting a local Kafka.")
-            local_kafka = stack.enter_context(scratch_kafka())
+            local_kafka = stack.enter_context(scratch_kafka(warmed_up=True))
             kafka = replace(kafka, broker=local_kafka.address)
+            warm_broker_up(kafka)
         backlog_bytes = (backlog or 0) * RECORD_BYTES
         cluster = stack.enter_context(scratch_topics(kafka, "bench", backlog_bytes))
         test = LoadTest(cluster, feed, workers, ["--model", model, "--guarantee", guarantee])
