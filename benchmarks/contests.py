@@ -36,6 +36,8 @@ PEERS = {
     "textbook Faust": ("faust", "faust_textbook.py"),
     "Quix Streams": ("quix", "quix.py"),
     "Kafka Streams": ("java", "StreamsForest.java"),
+    "Kafka Streams, 100 ms": ("java", "StreamsForest.java"),
+    "Kafka Streams, 20 ms": ("java", "StreamsForest.java"),
     "ONNX loop": ("loop", "onnx_loop.py"),
     "bare loop": ("loop", "bare_loop.py"),
     "echo loop": ("loop", "echo_loop.py"),
@@ -77,14 +79,16 @@ class Contests:
                 yield name, {"per_s": drain.per_s, "cpu_us": drain.cpu_us, "peak_mb": drain.peak_mb}
 
     def latency(self) -> Results:
-        return self._latency("echo loop", self.feed, our_options=[])
+        return self._latency(["echo loop"], self.feed, our_options=[])
 
     def latency_with_history(self) -> Results:
         with Feed(None, load("shipped:cards"), limit=_STEADY_PER_S * 20) as feed:
-            yield from self._latency("echo loop", feed, ["--model", "shipped:cards"])
+            yield from self._latency(["echo loop"], feed, ["--model", "shipped:cards"])
 
     def latency_exactly_once(self) -> Results:
-        return self._latency("Kafka Streams", self.feed, _EXACTLY_ONCE)
+        """A worker commits at least every 100 ms, and at most every 20. Streams is run at both."""
+        peers = ["Kafka Streams, 100 ms", "Kafka Streams, 20 ms"]
+        return self._latency(peers, self.feed, _EXACTLY_ONCE)
 
     def costs(self) -> Results:
         return compare_costs(self.kafka, self.feed, self._turns)
@@ -149,12 +153,13 @@ class Contests:
                 usage = sample_usage(cluster, group, [pid], backlog, lambda: None)
             return audit(alerts, expected, backlog, usage)
 
-    def _latency(self, peer: str, feed: Feed, our_options: list[str]) -> Results:
+    def _latency(self, peers: list[str], feed: Feed, our_options: list[str]) -> Results:
         options = {
             OURS: ["--publish-scores", "--start", "latest", *our_options],
-            "Kafka Streams": ["exactly-once"],
+            "Kafka Streams, 100 ms": ["100"],
+            "Kafka Streams, 20 ms": ["20"],
         }
-        for name in self._turns([OURS, peer]):
+        for name in self._turns([OURS, *peers]):
             with scratch_topics(self.kafka, "peers") as cluster:
                 group = new_group(cluster)
                 with self._running(cluster, name, group, options.get(name, [])):
@@ -165,7 +170,7 @@ class Contests:
                         cluster,
                         feed,
                         _STEADY_PER_S,
-                        warm_up_s=_JAVA_WARM_UP_S if name == "Kafka Streams" else _WARM_UP_S,
+                        warm_up_s=_JAVA_WARM_UP_S if "Streams" in name else _WARM_UP_S,
                         duration_s=_MEASURED_S,
                         check=lambda: None,
                     )

@@ -1,7 +1,7 @@
 """Compares the CPU time of workers that differ in one thing.
 
 Two runs differ by more than most such changes do. So the workers run at once, on one core, where
-they meet the same noise.
+they meet the same noise. One that is far slower runs alone at the end, so its figure is less exact.
 """
 
 import os

@@ -13,7 +13,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from fraudcore.contract.derived import Derived
 
 FORMAT_VERSION = 2
-"""Format 2 adds derived features, and `inputs`. A bundle with neither is written in format 1."""
+"""Format 2 adds derived features, and `inputs`."""
 
 
 class NewerFormatError(Exception):

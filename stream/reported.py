@@ -97,9 +97,10 @@ def card_histories(batch: Batch, model: Model) -> list[dict[str, float | None]]:
     meanings = model.of_the_card.values()
     if not meanings:
         return [{} for _ in range(len(batch))]
-    numbers = batch.features[:, list(model.of_the_card)].round(2)
-    shown = np.where(np.abs(numbers) <= LARGEST_NUMBER, numbers, np.array(None))
-    return [dict(zip(meanings, of_row, strict=True)) for of_row in shown.tolist()]
+    return [
+        {meaning: _finite(round(value, 2)) for meaning, value in zip(meanings, row, strict=True)}
+        for row in batch.features[:, list(model.of_the_card)].tolist()
+    ]
 
 
 def merchants(batch: Batch) -> list[str | None]:
@@ -136,8 +137,6 @@ def _feature(batch: Batch, row: int, column: int) -> Shown:
         value = batch.fields[name][row]
     else:
         value = _finite(batch.features[row, column].item())
-    if names_a_code(name) and may_be_a_code(value):
-        return None
     return _masked(value, name)
 
 
@@ -154,6 +153,8 @@ def _tokens(batch: Batch, name: str | None) -> list[str | None]:
 
 
 def _masked(value: Any, name: str) -> Shown:
+    if names_a_code(name) and may_be_a_code(value):
+        return None
     plain = _plain(value)
     if plain is None or (isinstance(plain, float) and not plain.is_integer()):
         return plain

@@ -34,6 +34,8 @@ WEIGHTS = {
     "freeze a broker": 2,
     "kill a broker": 2,
 }
+FIRST_FAULTS = ("freeze a worker briefly", "swap the model", "change a list")
+"""Every run has these, so that each ends with results of both models and of changed rules."""
 GUARANTEES = ("at-least-once", "exactly-once")
 MOST_WORKERS = 3
 MOST_GROWTH = 1.15
@@ -83,7 +85,7 @@ class Fleet:
 
     def __init__(self, site, guarantee, options):
         self.site, self.guarantee = site, guarantee
-        self.workers, self.memory_mb = [], []
+        self.workers, self.ended, self.memory_mb = [], [], []
         self._options = ["--guarantee", guarantee, *options]
         self.add()
         self.add()
@@ -95,6 +97,7 @@ class Fleet:
         if fault in ("kill a worker", "stop a worker"):
             victim = self.workers.pop(1 + pick % (len(self.workers) - 1))
             victim.signal(signal.SIGKILL if fault == "kill a worker" else signal.SIGTERM)
+            self.ended.append(victim)
             if len(self.workers) < 2:
                 self.add()
         elif fault == "add a worker":
@@ -114,6 +117,9 @@ class Fleet:
         for worker in self.workers:
             worker.until("Group ")
         assert [worker.stop() for worker in self.workers] == [0] * len(self.workers)
+        assert not any(worker.alive for worker in self.ended)
+        assert "Keeping " not in self.workers[0].stderr
+        assert self.workers[0].stderr.count("Using rules ") > 1
         wait_for(self.site.no_transaction_is_open)
         # The first third is left out: history and buffers fill up to their limits in it.
         _, middle, last = (part.max() for part in np.array_split(self.memory_mb, 3))
@@ -121,7 +127,7 @@ class Fleet:
         faults = 0
         for topic, counts in data.audit(self.site).items():
             print(f"    {topic}: {counts}", flush=True)
-            faults += counts["missing"] + counts["wrong"]
+            faults += counts["missing"] + counts["wrong"] + (counts["models"] != len(data.models))
             faults += counts["duplicated"] if self.guarantee == "exactly-once" else 0
         return not faults and last <= middle * MOST_GROWTH
 
@@ -188,6 +194,7 @@ def is_clean(seed, data, asked):
         traffic = Traffic([fleet.site for fleet in fleets], data, asked.faults)
         while traffic.faults_left:
             [fault] = dice.choices(list(WEIGHTS), list(WEIGHTS.values()))
+            fault = next((one for one in FIRST_FAULTS if not done[one]), fault)
             if fault == "add a worker" and len(fleets[0].workers) == MOST_WORKERS:
                 continue
             done[fault] += 1

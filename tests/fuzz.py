@@ -15,6 +15,7 @@ from unittest import mock
 
 import numpy as np
 import orjson
+from aiokafka.partitioner import murmur2
 from confluent_kafka import Message
 
 from fraudcore.contract.derived import Derived
@@ -33,6 +34,7 @@ from stream.history.notes import Note
 from stream.history.partition import Partition
 from stream.history.restoring import Restore, RestorePoint
 from stream.history.saved import SavedHistory
+from tests.support.brute_force import MOST_EVENTS
 from tests.support.records import Record, decode
 from tests.support.rules import decide_on, write_rules
 from tests.support.sanitizers import sanitized_python
@@ -97,6 +99,7 @@ def fuzz_trees(dice):
         "children": np.array(children),
         "feature": np.array(dice.choices(range(width), k=count)),
         "value": numbers(count, dice, odd_share=0),
+        "adds_in_float32": np.array(dice.random() < 0.3),
         "cut_nodes": cut_nodes,
         "cuts": numbers(len(cut_nodes), dice),
     }
@@ -115,7 +118,8 @@ def fuzz_trees(dice):
     x = numbers((dice.choice([0, 1, 9, 300]), width), dice)
     assert in_c.sum_leaves(x).tolist() == in_numpy.sum_leaves(x).tolist()
     swaps = Swaps(x, numbers(width, dice), np.array(dice.choices(range(3), k=width)), 3)
-    np.testing.assert_allclose(in_c.sum_swaps(swaps), swaps.try_each(in_c.sum_leaves), atol=1e-9)
+    error = 1e-3 if arrays["adds_in_float32"] else 1e-9
+    np.testing.assert_allclose(in_c.sum_swaps(swaps), swaps.try_each(in_c.sum_leaves), atol=error)
 
 
 def fuzz_windows(dice):
@@ -126,6 +130,7 @@ def fuzz_windows(dice):
         rows = events(dice.choice([0, 5, 700]), dice)
         table = np.zeros((len(rows), len(DERIVED)))
         cards.add(rows, plan, table, Outcomes.blank(len(rows)))
+        assert ((table[:, 0] >= 0) & (table[:, 0] <= MOST_EVENTS)).all()
         added += len(rows)
         assert cards.store.keys <= cards.store.events <= added
         keys, times = rows[:, CARD].copy(), rows[:, TIME].copy().view(np.float64)
@@ -138,10 +143,10 @@ def fuzz_hashes(dice):
     texts = [dice.randbytes(dice.randrange(40)).decode(errors="ignore") for _ in range(9)]
     tokens = Tokens(dice.randbytes(16))
     hashed, card_hashes = tokens.of(texts), partition_hashes(texts)
-    assert hashed.tolist() == [tokens.of_one(text) for text in texts]
-    assert (
-        tokens.encrypt(tokens.encrypt(card_hashes, hashed), hashed).tolist() == card_hashes.tolist()
-    )
+    assert (hashed == 0).tolist() == [not text for text in texts]
+    assert len(set(hashed.tolist())) == len(set(texts))
+    assert (card_hashes >> 32).tolist() == [murmur2(text.encode()) & 0x7FFFFFFF for text in texts]
+    assert len(tokens.encrypt(card_hashes, hashed)) == len(texts)
 
 
 def fuzz_gathering(dice):
@@ -195,12 +200,15 @@ def fuzz_rules(dice):
         )
     schema = Schema(("amt", "kind"), None, "amt", categories={"kind": ("a", "b")})
     documents = [{"amt": 9, "kind": "a", "shop": shop} for shop in ("x", 4.5, None, {})]
-    with tempfile.TemporaryDirectory() as folder, suppress(SetupError):
+    with tempfile.TemporaryDirectory() as folder:
         path = write_rules(Path(folder), " ".join(words), blocked=["x", "4.5", "y z"])
         victim = dice.choice([path, path.with_name("blocked.txt"), None])
         if victim:
             victim.write_bytes(damaged(victim.read_bytes(), dice))
-        assert decide_on(path, schema, documents).alerts.shape == (len(documents),)
+        elif words == SOUND_RULE.split():
+            assert decide_on(path, schema, documents).alerts.all()
+        with suppress(SetupError):
+            assert decide_on(path, schema, documents).alerts.shape == (len(documents),)
 
 
 TARGETS = {

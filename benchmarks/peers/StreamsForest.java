@@ -22,8 +22,8 @@ import org.apache.kafka.streams.processor.api.Record;
 
 /**
  * Kafka Streams on one thread, with Jackson's streaming parser and the shipped forest as flat arrays.
- * It checks no record. With a fifth argument it publishes every score, exactly once. Without one it
- * publishes alerts, after a first pass over the backlog that warms the JVM up.
+ * It checks no record. Given a commit interval, it publishes every score, exactly once. Without one
+ * it publishes alerts, after a first pass over the backlog that warms the JVM up.
  */
 public class StreamsForest implements Processor<byte[], byte[], String, String> {
     static final JsonFactory JSON =
@@ -51,7 +51,7 @@ public class StreamsForest implements Processor<byte[], byte[], String, String> 
         forest.features.forEach(name -> COLUMNS.put(name, COLUMNS.size()));
         if (arguments.length > 4) {
             start(group, "scores", Map.of(
-                    "processing.guarantee", "exactly_once_v2", "commit.interval.ms", 100,
+                    "processing.guarantee", "exactly_once_v2", "commit.interval.ms", arguments[4],
                     "auto.offset.reset", "latest"));
             return;
         }
@@ -68,7 +68,7 @@ public class StreamsForest implements Processor<byte[], byte[], String, String> 
         settings.put("bootstrap.servers", broker);
         settings.put("application.id", group);
         settings.put("state.dir", new File(folder, group).getPath());
-        settings.put("producer.linger.ms", 3);
+        settings.put("producer.linger.ms", 1);
         settings.putAll(more);
         var bytes = Serdes.ByteArray().deserializer();
         var text = Serdes.String().serializer();

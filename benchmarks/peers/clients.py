@@ -7,8 +7,9 @@ from confluent_kafka import Consumer, Producer
 broker, prefix, group, folder = sys.argv[1:]
 
 
-def producer():
-    return Producer({"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": 3})
+def producer(linger_ms=1):
+    settings = {"bootstrap.servers": broker, "enable.idempotence": True, "linger.ms": linger_ms}
+    return Producer(settings)
 
 
 def consumer(overrides=None):

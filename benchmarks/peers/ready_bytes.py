@@ -7,7 +7,7 @@ from pathlib import Path
 import clients
 
 messages = pickle.loads(Path(clients.folder, "messages.pickle").read_bytes())
-producer = clients.producer()
+producer = clients.producer(linger_ms=3)
 topic = clients.prefix + "transactions"
 producer.list_topics(topic)
 started = time.monotonic()

@@ -72,8 +72,7 @@ class Label:
         return self.source == FROM_REVIEW
 
 
-# This, Reason and Alert are not frozen, since a frozen one takes three times as long to make.
-@dataclass
+@dataclass(frozen=True)
 class Origin:
     """Where a record stands on Kafka."""
 
@@ -98,6 +97,7 @@ class ModelIdentity:
     last_training_time: float | None = None
 
 
+# This and Alert are not frozen, since a frozen one takes three times as long to make.
 @dataclass
 class Reason:
     feature: str

@@ -100,10 +100,10 @@ class Schema:
         return tuple(dict.fromkeys(filter(None, names)))
 
     @cached_property
-    def needs_amount(self) -> bool:
-        """Whether history keeps it or a ratio reads it, even if it is no feature."""
+    def needed_amount(self) -> str | None:
+        """The amount's name, if history keeps it or a ratio reads it. It need not be a feature."""
         in_ratios = (name for one in self.derived for name in one.ratio or ())
-        return bool(self.amount and (self.keys or self.amount in in_ratios))
+        return self.amount if self.keys or self.amount in in_ratios else None
 
     @cached_property
     def has_card_history(self) -> bool:

@@ -66,13 +66,13 @@ def find_places(
     _refuse_shared_columns(cells, features)
     carried = [find(name) for name in carry]
     keys = _find_keys(cells, file, schema)
-    if schema.needs_amount and schema.amount and amount is None:
-        amount = find(schema.amount)
+    if schema.needed_amount and amount is None:
+        amount = find(schema.needed_amount)
     with_roles = renamed | keys | {schema.id: id_}
     for_rules = {name: _find_if_there(cells, name, with_roles) for name in file.for_rules.names}
     if use is Use.SCORES:
         time = time if schema.derived else []
-        amount = amount if schema.needs_amount else None
+        amount = amount if schema.needed_amount else None
         label = label if schema.frauds_by else None
     numbers = [amount, *(features[name] for name in schema.numeric)]
     texts = [label, id_, *carried, *keys.values(), *map(features.get, schema.categories)]

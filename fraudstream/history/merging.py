@@ -61,3 +61,10 @@ class Merge:
 
     def first_offsets(self) -> Offsets:
         return {number: queue[0].record.offset() for number, queue in self._queues.items() if queue}
+
+    def least_offsets(self, read_to: Offsets) -> Offsets:
+        """Where to go on from. After a topic is made again, a queue's first is not its least."""
+        return {
+            number: min([end, *(one.record.offset() for one in self._queues.get(number, ()))])
+            for number, end in read_to.items()
+        }

@@ -107,11 +107,8 @@ class Rekeying:
         while self._seen[0][0] <= now - _HELD_S:
             _, self._settled_ms = self._seen.popleft()
 
-    def _next_to_copy(self) -> Offsets:
-        return self._reader.positions | self._merge.first_offsets()
-
     def _has_copied(self, ends: Offsets) -> bool:
-        next_to_copy = self._next_to_copy()
+        next_to_copy = self._reader.positions | self._merge.first_offsets()
         return all(next_to_copy[partition] >= end for partition, end in ends.items())
 
     def _copy(self, waiting: Waiting) -> None:
@@ -129,7 +126,7 @@ class Rekeying:
         self._sender.confirm()
         self._dead_letter_sender.confirm()
         self._commit_at = time.monotonic() + _COMMIT_EVERY_S
-        return self._reader.commit(self._next_to_copy())
+        return self._reader.commit(self._merge.least_offsets(self._reader.positions))
 
 
 def _only_card_and_time(schema: Schema) -> Schema:

@@ -174,7 +174,8 @@ static PyObject *sum_leaves(PyObject *module, PyObject *args) {
 }
 
 /* Says whether the inputs, which are `count` rows, fit the forest and belong to the features. */
-static int fit(const Series *series, Py_ssize_t count, Py_buffer *x, Py_buffer *usual, Py_buffer *owners) {
+static int inputs_fit(const Series *series, Py_ssize_t count, Py_buffer *x, Py_buffer *usual,
+                      Py_buffer *owners) {
     Py_ssize_t width = series->forest->feature_count;
     if (usual->len != width * (Py_ssize_t)sizeof(double) || x->len != count * usual->len ||
         owners->len != width * (Py_ssize_t)sizeof(int32_t))
@@ -200,7 +201,7 @@ static PyObject *sum_swaps(PyObject *module, PyObject *args) {
     series.sums_per_row = 2 * (1 + series.feature_count);
     Py_ssize_t count = sums.len / sizeof(double) / series.sums_per_row;
     int status = -1;
-    if (series.forest && !fit(&series, count, &x, &usual, &owners)) {
+    if (series.forest && !inputs_fit(&series, count, &x, &usual, &owners)) {
         PyErr_SetString(PyExc_ValueError, "the swaps do not fit the forest's number of features");
     } else if (series.forest) {
         Py_BEGIN_ALLOW_THREADS

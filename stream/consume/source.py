@@ -172,7 +172,9 @@ class Source:
     def _longest_wait_s(self) -> float:
         if not self._reading:
             return _IDLE_WAIT_S
-        return min(_IDLE_WAIT_S, self._checkpoint.due_in_s(is_caught_up=True))
+        due_in_s = self._checkpoint.due_in_s(is_caught_up=True)
+        # The client rounds a wait down to whole milliseconds, and the last one would be a spin.
+        return min(_IDLE_WAIT_S, due_in_s + 0.001)
 
     def _commit(self) -> None:
         """Commits what was acknowledged. If an output has failed, it rewinds instead."""

@@ -45,7 +45,7 @@ def read_amounts(
     name = schema.amount
     if name in schema.numeric:
         return features[:, schema.features.index(name)].copy()
-    if name is None or not schema.needs_amount:
+    if name is None or not schema.needed_amount:
         return np.full(len(features), np.nan)
     amounts = notation.read_all(fields[name])
     for row in np.flatnonzero(np.abs(amounts) > LARGEST_NUMBER).tolist():

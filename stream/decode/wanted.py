@@ -60,7 +60,7 @@ class Wanted:
             if name not in self.fields:
                 self._columns[self.places[name]] = column
         if feed.omits_nulls:
-            amount = [schema.amount] if schema.needs_amount and schema.amount else []
+            amount = [schema.needed_amount] if schema.needed_amount else []
             for name in (*schema.features, *schema.keys, *amount):
                 self._when_absent[self.places[name]] = None
             # An alert's field has to show as absent, or a mistyped path would go unnoticed.

@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fraudcore.contract.arrays import Floats
 from fraudcore.contract.messages import ModelIdentity, Record
 from fraudcore.contract.schema import Schema
 from fraudcore.errors import SetupError
@@ -134,9 +135,20 @@ class ModelReloader:
 
     def _loaded(self, model: Model, rules: Rulebook | None) -> _Loaded:
         decoder = self._decoders.make(model.schema, rules.fields.names if rules else ())
+        rows = _unusual_rows(model)
         started = time.thread_time()
-        contributions(model, np.tile(model.encoder.usual, (_TRIAL_ROWS, 1)))
-        return _Loaded(model, rules, decoder, (time.thread_time() - started) / _TRIAL_ROWS)
+        contributions(model, rows)
+        return _Loaded(model, rules, decoder, (time.thread_time() - started) / len(rows))
+
+
+def _unusual_rows(model: Model) -> Floats:
+    """Reasons take longest for these. Each number is at one end of training's, or at the other."""
+    rows = np.tile(model.encoder.usual, (_TRIAL_ROWS, 1))
+    random = np.random.default_rng(0)
+    for column, feature in enumerate(model.manifest.features):
+        if feature.edges and not feature.categories:
+            rows[:, column] = random.choice([feature.edges[0], feature.edges[-1]], _TRIAL_ROWS)
+    return rows
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,12 @@ def test_a_nested_value_is_carried_and_a_card_number_is_masked(value, shown):
     assert reported.carried(batch, "payer.ref")[0] == shown
 
 
+def test_a_security_code_is_not_carried_but_the_result_of_its_check_is():
+    fields = {"cvv": "123", "cvv_result": "M"}
+    batch = decode([{"a": 1, **fields}], Schema(("a",)), carry=list(fields))
+    assert [reported.carried(batch, name) for name in fields] == [[None], ["M"]]
+
+
 def test_a_reason_shows_no_code_and_no_card_number():
     schema = Schema(("enteredCVV", "shop", "risk", "cvv_match"), categories={"shop": ("a",)})
     batch = decode([{"enteredCVV": 987, "shop": CARD, "risk": int(CARD), "cvv_match": 1}], schema)

@@ -21,7 +21,7 @@ _RULES = (
     rule("listed", "merchant in watched"),
     rule("burst", "card_count_1h >= 3"),
     rule("small", "amount < 10 and card_count_1h == 0", then="suppress"),
-    rule("large", "amount > 900", trial=True),
+    rule("large", "amount > 300", trial=True),
 )
 # The second model has other windows than the first, so that a swap makes workers restore history.
 _OTHER_HISTORY = """
@@ -56,10 +56,10 @@ class SoakData:
         results = {}
         for model in models:
             scored = run("score", folder / "feed.csv", "--model", model, "--rules", rules).stdout
-            columns = ["score", "alert", "suppressed"]
-            results[load(str(model)).hash] = pd.read_csv(
-                io.StringIO(scored), usecols=columns, float_precision="round_trip"
-            )
+            found = pd.read_csv(io.StringIO(scored), float_precision="round_trip", low_memory=False)
+            # The rule on trial would raise an alert, which is a change only where there is none.
+            found["trial"] = found.trial_rules.notna() & (found.alert + found.suppressed == 0)
+            results[load(str(model)).hash] = found[["score", "alert", "suppressed", "trial"]]
         sent = table.drop(columns="fraud").rename(columns={"ref": "id"})
         values = sent.to_json(orient="records", lines=True).encode().splitlines()
         return cls(table, values, models, rules, results)
@@ -69,7 +69,7 @@ class SoakData:
 
         Either model may have scored a transaction, so a result is due if both would give one.
         """
-        topics = {"alerts": "alert", "suppressed-alerts": "suppressed"}
+        topics = {"alerts": "alert", "suppressed-alerts": "suppressed", "trial-alerts": "trial"}
         if site.publishes_scores:
             topics["scores"] = None
         return {topic: self._audit(site, topic, column) for topic, column in topics.items()}
