@@ -145,7 +145,8 @@ def fuzz_hashes(dice):
     hashed, card_hashes = tokens.of(texts), partition_hashes(texts)
     assert (hashed == 0).tolist() == [not text for text in texts]
     assert len(set(hashed.tolist())) == len(set(texts))
-    assert (card_hashes >> 32).tolist() == [murmur2(text.encode()) & 0x7FFFFFFF for text in texts]
+    expected = [murmur2(text.encode()) & 0x7FFFFFFF if text else 0 for text in texts]
+    assert (card_hashes >> 32).tolist() == expected
     assert len(tokens.encrypt(card_hashes, hashed)) == len(texts)
 
 

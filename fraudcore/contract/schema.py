@@ -102,7 +102,7 @@ class Schema:
     @cached_property
     def needed_amount(self) -> str | None:
         """The amount's name, if history keeps it or a ratio reads it. It need not be a feature."""
-        in_ratios = (name for one in self.derived for name in one.ratio or ())
+        in_ratios = {name for one in self.derived for name in one.ratio or ()}
         return self.amount if self.keys or self.amount in in_ratios else None
 
     @cached_property

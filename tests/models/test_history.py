@@ -175,7 +175,7 @@ def test_labels_in_any_order_count_from_a_minute_after_they_were_known_until_rep
     known = frauds.KnownFrauds(["shop"])
     for one in verdicts:
         keys = (TOKENS.of_one(one.merchant),)
-        known.learn(int(one.id), frauds.Verdict(one.known_at, one.is_fraud, one.amount, keys))
+        known.learn(int(one.id), frauds.KnownLabel(one.known_at, one.is_fraud, one.amount, keys))
     purchases = [Purchase("", "", shop, now, 0) for shop, now in product("ab", range(59, 85))]
     deriver = Deriver(schema)
     table = deriver.blank_table(len(purchases))
@@ -189,9 +189,9 @@ def test_labels_in_any_order_count_from_a_minute_after_they_were_known_until_rep
 def test_an_id_that_a_producer_gives_every_label_costs_bounded_time():
     known = frauds.KnownFrauds(["shop"])
     for known_at in range(32):
-        known.learn(1, frauds.Verdict(known_at, True, 5.0, (7,)))
+        known.learn(1, frauds.KnownLabel(known_at, True, 5.0, (7,)))
     with pytest.raises(BadRecordError, match="32 labels"):
-        known.learn(1, frauds.Verdict(99, True, 5.0, (7,)))
+        known.learn(1, frauds.KnownLabel(99, True, 5.0, (7,)))
 
 
 def test_ratios_the_hour_and_the_weekday():
@@ -231,8 +231,8 @@ def daily_frauds(days, *, first_cleared=False):
     known = frauds.KnownFrauds(["merchant"])
     for day in days:
         if first_cleared:
-            known.learn(day, frauds.Verdict(86_400 * day - 3600, False, 1.0, (7,)))
-        known.learn(day, frauds.Verdict(86_400 * day, True, 1.0, (7,)))
+            known.learn(day, frauds.KnownLabel(86_400 * day - 3600, False, 1.0, (7,)))
+        known.learn(day, frauds.KnownLabel(86_400 * day, True, 1.0, (7,)))
     return known
 
 
