@@ -54,11 +54,11 @@ def origin_id(record: Record) -> str:
     return place_id(record)
 
 
-def with_origin_id(record: Record) -> Content:
+def with_origin_id(record: Record, key: bytes | None) -> Content:
     """Returns a copy that keeps this record's id on another topic, however often it is made."""
     headers = [(name, value) for name, value in headers_of(record) if name != _ORIGIN_ID]
     headers.append((_ORIGIN_ID, origin_id(record).encode()))
-    return Content(record.key(), record.value(), headers)
+    return Content(key, record.value(), headers)
 
 
 def place_id(record: Record) -> str:

@@ -3,14 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fraudcore.contract.messages import Record
 from fraudcore.kafka.offsets import Offsets
 
 
-@dataclass(frozen=True, slots=True)
-class Waiting:
+class Waiting(NamedTuple):
     sent_ms: float
     time: float
     """The transaction's own time orders those that were sent in one millisecond."""
@@ -28,8 +27,8 @@ class Merge:
     def add(self, record: Record, time: float, key: bytes | None) -> None:
         partition = record.partition()
         _, sent_ms = record.timestamp()
-        self._latest[partition] = max(self._latest[partition], (sent_ms, time))
-        self._queues[partition].append(Waiting(*self._latest[partition], record, key))
+        latest = self._latest[partition] = max(self._latest[partition], (sent_ms, time))
+        self._queues[partition].append(Waiting(*latest, record, key))
 
     @property
     def latest_ms(self) -> float:

@@ -5,7 +5,6 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
 
 from confluent_kafka import KafkaException
 
@@ -112,7 +111,7 @@ class Rekeying:
         return all(next_to_copy[partition] >= end for partition, end in ends.items())
 
     def _copy(self, waiting: Waiting) -> None:
-        copy = replace(dead_letters.with_origin_id(waiting.record), key=waiting.key)
+        copy = dead_letters.with_origin_id(waiting.record, waiting.key)
         if copy.size <= self._record_limit:
             self._sender.send(self._topic, copy)
             self.copied += 1
