@@ -71,7 +71,8 @@ def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_time
         )
     complete_until = _complete_until(table, rows)
     is_old_enough: Flags = rows.times + delay_s <= complete_until
-    cause = f"The labels end at {spell_time(complete_until)}, and one takes {spell_span(delay_s)}"
+    end, delay = spell_time(complete_until), spell_span(delay_s)
+    cause = f"The labels end at {end}, and a label takes {delay} to come"
     if not is_old_enough.any():
         raise SetupError(f"{cause}, so every row is too recent to have one.")
     log.info("%s, so %s recent rows are left out.", cause, f"{np.count_nonzero(~is_old_enough):,}")

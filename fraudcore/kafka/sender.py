@@ -60,14 +60,15 @@ class Sender:
             },
         )
 
-    def send(self, topic: str, record: Content) -> None:
+    def send(self, topic: str, record: Content, partition: int = BY_KEY) -> None:
         # The client's own limit on its queue counts neither keys nor headers.
         if self._sent_bytes > _QUEUE_BYTES:
             self.confirm()
         self._sent_bytes += record.size
+        headers: list[tuple[str, Any]] = list(record.headers)
         while True:
             try:
-                self.producer.produce(topic, record.value, record.key, headers=list(record.headers))
+                self.producer.produce(topic, record.value, record.key, partition, headers=headers)
             except BufferError:
                 self._drain_to(len(self.producer) // 2)
             except KafkaException as error:

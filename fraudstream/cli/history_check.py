@@ -14,7 +14,7 @@ from fraudcore.kafka.retention import keep_at_least
 from fraudcore.kafka.secret import existing_secret
 from models.history.tokens import PARTITIONERS, Tokens, partition_hashes, partitions_of
 from stream.decode.batch import Batch
-from stream.history.notes import Note, latest_note, require_partitions, require_secret
+from stream.history.notes import Note, read_latest_note, require_partitions, require_secret
 from stream.history.opening import retentions
 from stream.history.verdicts import describe_missing_keys, read_verdict
 
@@ -42,8 +42,7 @@ def check_history(cluster: Cluster, schema: Schema) -> Note | None:
         keep_at_least(cluster, topic, kept_s, dry_run=True)
     if schema.frauds_by:
         _check_labels(cluster, schema)
-    with Reader(cluster, topics.history_notes, Start()) as reader:
-        note = latest_note(None, reader.whole_backlog())
+    note = read_latest_note(cluster)
     if note is None:
         span = spell_span(schema.span_s)
         print(

@@ -14,7 +14,8 @@ from fraudcore.contract.records import Content
 from fraudcore.errors import RunError
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
-from fraudcore.kafka.sender import Sender, TooLargeError
+from fraudcore.kafka.sender import BY_KEY, Sender, TooLargeError
+from fraudstream.dead_letters.placing import Placing
 from fraudstream.dead_letters.reading import Letter, read_letters
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,8 @@ class Resubmission:
         self._reader = reader
         self._topics = cluster.kafka.topics
         self._record_limit = cluster.prepare_to_write([self._topics.transactions])
-        self._sender = Sender(cluster.kafka, self._record_limit)
+        self._placing = Placing(cluster)
+        self._sender = Sender(cluster.kafka, self._record_limit, self._placing.settings)
         self._follows_a_killed_run = reader.note.startswith(_UNFINISHED)
         self._handled: set[str] = set()
         """The ids of letters. A killed run may have sent some, and kept copies of others."""
@@ -101,12 +103,13 @@ class Resubmission:
             return
         self.origins.add(letter.cause.origin.partition("[")[0])
         record = dead_letters.restore(letter.content, letter.id)
+        partition = self._placing.partition_for(letter.cause)
         if record.size <= self._record_limit:
-            self._sender.send(self._topics.transactions, record)
+            self._sender.send(self._topics.transactions, record, partition)
             self.resubmitted += 1
             return
         try:
-            self._send_alone(self._topics.transactions, record)
+            self._send_alone(self._topics.transactions, record, partition)
             self.resubmitted += 1
         except TooLargeError:
             log.warning("%r is too large for %s.", letter.cause.origin, self._topics.transactions)
@@ -117,9 +120,9 @@ class Resubmission:
         for record in letter.records:
             self._send_alone(self._topics.dead_letters, dead_letters.copy(record, letter.id))
 
-    def _send_alone(self, topic: str, record: Content) -> None:
+    def _send_alone(self, topic: str, record: Content, partition: int = BY_KEY) -> None:
         """Lets the broker judge its size once compressed, as it may have been when it came."""
         self._sender.confirm()
-        sender = Sender(self._cluster.kafka, _LARGEST_RECORD, _ALONE)
-        sender.send(topic, record)
+        sender = Sender(self._cluster.kafka, _LARGEST_RECORD, _ALONE | self._placing.settings)
+        sender.send(topic, record, partition)
         sender.confirm()

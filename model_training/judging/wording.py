@@ -10,9 +10,7 @@ def summary(judgement: Judgement) -> str:
     if judgement.first_time is not None and judgement.last_time is not None:
         text += f", from {spell_time(judgement.first_time)} to {spell_time(judgement.last_time)}"
     if judgement.rows_kept_out:
-        text += (
-            f". {judgement.rows_kept_out:,} more are kept out, as a bundle's training reaches them"
-        )
+        text += f". {judgement.rows_kept_out:,} more are kept out, as they are in a training period"
     return f"{text}. Intervals come from resampling {judgement.resampled}."
 
 

@@ -123,5 +123,5 @@ class Labels:
             "unusable",
             f"Known frauds by {' and '.join(self._schema.frauds_by)} cannot count the label at "
             f"{record.topic()}[{record.partition()}]@{record.offset()}. {cause} "
-            f"There have been {self.unusable}.",
+            f"Such labels so far: {self.unusable}.",
         )

@@ -92,6 +92,11 @@ def latest_note(earlier: Note | None, records: list[Record]) -> Note | None:
     return earlier
 
 
+def read_latest_note(cluster: Cluster) -> Note | None:
+    with Reader(cluster, cluster.kafka.topics.history_notes, Start()) as reader:
+        return latest_note(None, reader.whole_backlog())
+
+
 def require_secret(cluster: Cluster, note: Note, fingerprint: str) -> None:
     if note.secret != fingerprint:
         topics = cluster.kafka.topics

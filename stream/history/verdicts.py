@@ -28,7 +28,7 @@ def describe_missing_keys(schema: Schema, keys: tuple[int, ...]) -> str | None:
     places = {schema.card: "card", schema.merchant: "merchant"}
     pairs = zip(schema.frauds_by, keys, strict=True)
     missing = [places.get(name) or f"fields.{name}" for name, key in pairs if not key]
-    return f"It does not give its {' or '.join(missing)}." if missing else None
+    return f"The label does not give its {' or '.join(missing)}." if missing else None
 
 
 def _token(label: Label, field: str, schema: Schema, tokens: Tokens) -> int:

@@ -367,6 +367,25 @@ def test_rekey_copies_all_of_a_topic_that_was_made_again_between_two_runs(site, 
     assert copied == [b"new"] * 5 + [b"old"] * 3
 
 
+@pytest.mark.parametrize("partitioner", ["murmur2", "crc32"])
+def test_resubmitted_records_reach_their_cards_partitions(site, cards, worker, partitioner):
+    first, second = cards.days(0, 3), cards.days(3, 4)
+    wrong_model = site.worker()
+    send(site, first, partitioner)
+    site.wait_until_committed()
+    assert wrong_model.stop() == 0
+    worker()
+    site.run("dead-letters", "--resubmit")
+    cards.assert_scored_as_offline(settled_scores(site), first)
+
+    for row in second.drop(columns="fraud").to_dict("records")[:20]:
+        site.produce([json.dumps(row)], key=row["card"], partition=0)
+    site.wait_until_committed()
+    assert len(site.values("dead-letters")) > len(first)
+    site.run("dead-letters", "--resubmit")
+    assert len(settled_scores(site)) == len(first) + 20
+
+
 def test_a_misplaced_record_is_a_dead_letter_that_names_rekey(site, cards, worker):
     worker()
     rows = cards.days(0, 3)

@@ -82,7 +82,8 @@ def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
 def _report(export: "TransactionExport", topic: str) -> None:
     exported = export.exported
     if export.refused:
-        log.warning("Left out %s records that the model cannot read.", f"{export.refused:,}")
+        message = "Left out %s records that the model cannot read. `fraudstream check` says why."
+        log.warning(message, f"{export.refused:,}")
     if export.without_a_time:
         log.warning(
             "Left out %s that have no time, which training needs.", f"{export.without_a_time:,}"
@@ -90,7 +91,7 @@ def _report(export: "TransactionExport", topic: str) -> None:
     if not exported.traffic:
         raise SetupError(f"{topic} has no transaction of that period that the --model can read.")
     if export.of_other_traffic:
-        log.info("Left out %s of replays or synthetic feeds.", f"{export.of_other_traffic:,}")
+        log.info("Left out %s replayed or synthetic records.", f"{export.of_other_traffic:,}")
     if not exported.traffic.is_real:
         log.warning("These transactions are synthetic.")
     first, last = spell_time(exported.first_time), spell_time(exported.last_time)
