@@ -172,7 +172,9 @@ def test_a_letter_too_large_for_the_transactions_topic_is_kept_and_holds_no_othe
 def as_if_killed_before_its_commit(site):
     note = f"unfinished since {round(1000 * time.time())}"
     with closing(Consumer(site.config | {"group.id": site.prefix + "resubmit"})) as killed_run:
-        place = TopicPartition(site.prefix + "dead-letters", 0, 0, note)
+        [last] = killed_run.committed([TopicPartition(site.prefix + "dead-letters", 0)], 10)
+        metadata = json.dumps(json.loads(last.metadata) | {"note": note})
+        place = TopicPartition(last.topic, 0, 0, metadata)
         killed_run.commit(offsets=[place], asynchronous=False)
 
 
