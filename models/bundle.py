@@ -75,7 +75,19 @@ def locate(model: str) -> Path:
 
 def load(model: str) -> Model:
     """Opens a bundle, and proves on its probe rows that it scores here as it did in training."""
-    folder = locate(model)
+    while True:
+        # A link is followed only once, so that every file comes from the same bundle.
+        folder = locate(model).resolve()
+        status = folder.stat()
+        try:
+            return _load_from(folder, model)
+        except SetupError:
+            # If another folder has taken its place meanwhile, that one is read afresh.
+            if os.path.samestat(status, locate(model).stat()):
+                raise
+
+
+def _load_from(folder: Path, model: str) -> Model:
     with _refusing_damage(model, MANIFEST_FILE):
         stored = parse_manifest((folder / MANIFEST_FILE).read_bytes())
     with _refusing_damage(model, MODEL_FILE):

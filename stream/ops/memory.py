@@ -70,6 +70,7 @@ class MemoryGuard:
             try:
                 yield
             finally:
+                _give_back_freed_memory()
                 self._baseline.bytes += _resident_bytes() - before
 
     def _run(self, baseline: Baseline, parent_death_signal: int) -> None:
@@ -107,6 +108,12 @@ class MemoryGuard:
 def _resident_bytes() -> int:
     resident_pages = _MEMORY_FILE.read_bytes().split()[1]
     return int(resident_pages) * os.sysconf("SC_PAGE_SIZE")
+
+
+def _give_back_freed_memory() -> None:
+    """glibc would keep what restores and reloads have freed, so a worker would grow with them."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _parent_death_signal() -> int:

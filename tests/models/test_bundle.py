@@ -23,6 +23,27 @@ def parts(folder):
     return manifest, dict(np.load(folder / "model.npz")), dict(np.load(folder / "probes.npz"))
 
 
+@pytest.mark.parametrize(("is_a_link", "expected"), [(True, "forest"), (False, "dnn")])
+def test_a_bundle_that_is_replaced_while_it_loads_is_not_damaged(copy, is_a_link, expected):
+    path, new = (
+        copy.with_name("live"),
+        shutil.copytree(bundle.SHIPPED / "dnn", copy.with_name("new")),
+    )
+    if is_a_link:
+        path.symlink_to(copy)
+    else:
+        copy.rename(path)
+
+    def replace_and_parse(content):
+        if new.exists():
+            path.rename(copy.with_name("old"))
+            new.rename(path)
+        return parse_manifest(content)
+
+    with mock.patch.object(bundle, "parse_manifest", replace_and_parse):
+        assert bundle.load(str(path)).name == expected
+
+
 @pytest.mark.parametrize("name", ["manifest.json", "model.npz", "probes.npz"])
 def test_a_cut_file_is_refused(copy, name):
     (copy / name).write_bytes((copy / name).read_bytes()[:-9])
