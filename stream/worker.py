@@ -28,6 +28,7 @@ from stream.consume.source import Source
 from stream.consume.starts import skip_backlog
 from stream.decode.decoders import Decoders
 from stream.history.step import History
+from stream.ops.allocator import limit_what_is_kept
 from stream.ops.endpoints import serve_endpoints
 from stream.ops.health import Health
 from stream.ops.history_report import HistoryReport
@@ -61,6 +62,7 @@ class Options:
 
 
 def run(kafka: Kafka, options: Options, stop: threading.Event) -> None:
+    limit_what_is_kept()
     decoders = Decoders(options.feed, kafka.registry, options.carry)
     models = _load_models(options, decoders)
     rules = RulesSource(options.rules) if options.rules else None

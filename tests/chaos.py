@@ -119,6 +119,7 @@ class Fleet:
         assert [worker.stop() for worker in self.workers] == [0] * len(self.workers)
         assert not any(worker.alive for worker in self.ended)
         assert "Keeping " not in self.workers[0].stderr
+        assert "--small-fetches" not in self.workers[0].stderr
         assert self.workers[0].stderr.count("Using rules ") > 1
         wait_for(self.site.no_transaction_is_open)
         # The first third is left out: history and buffers fill up to their limits in it.

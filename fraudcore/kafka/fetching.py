@@ -24,6 +24,8 @@ _DEFAULTS = {
     "fetch.max.bytes": 2_000_000,
     "fetch.wait.max.ms": 100,
     "queued.max.messages.kbytes": 16_384,
+    # That limit counts only values, and the client takes several hundred bytes more for each.
+    "queued.min.messages": 10_000,
     # The client takes a batch that unpacks to more than this for a damaged one.
     "receive.message.max.bytes": 1_000_000_000,
 }

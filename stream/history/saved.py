@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 _READING = {"group.id": "fraudstream-reader", "auto.offset.reset": "earliest"}
 _IN_BULK = {"fetch.wait.max.ms": 5, "max.partition.fetch.bytes": 2_000_000}
-_BLOCKS_AT_ONCE = 20_000
+_BLOCKS_AT_ONCE = 2000
 
 
 def block_consumer(cluster: Cluster) -> closing[Consumer]:

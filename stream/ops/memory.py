@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from fraudcore.kafka.settings import Kafka
+from stream.ops.allocator import give_back_freed_memory
 
 log = logging.getLogger(__name__)
 
@@ -66,12 +67,14 @@ class MemoryGuard:
             yield
             return
         with self._lock:
+            # What a backlog has left free would otherwise hide the growth.
+            give_back_freed_memory()
             before = _resident_bytes()
             try:
                 yield
             finally:
-                _give_back_freed_memory()
-                self._baseline.bytes += _resident_bytes() - before
+                give_back_freed_memory()
+                self._baseline.bytes += max(0, _resident_bytes() - before)
 
     def _run(self, baseline: Baseline, parent_death_signal: int) -> None:
         # The restarted worker keeps this thread's signal, and a new thread starts with none.
@@ -108,12 +111,6 @@ class MemoryGuard:
 def _resident_bytes() -> int:
     resident_pages = _MEMORY_FILE.read_bytes().split()[1]
     return int(resident_pages) * os.sysconf("SC_PAGE_SIZE")
-
-
-def _give_back_freed_memory() -> None:
-    """glibc would keep what restores and reloads have freed, so a worker would grow with them."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def _parent_death_signal() -> int:
