@@ -1,5 +1,6 @@
 """The two ways of tying outputs to offsets. checkpoint.py takes both through the same steps."""
 
+import gc
 import logging
 import threading
 import uuid
@@ -76,9 +77,13 @@ class Guarantee(ABC):
     def restart(self) -> None:
         """Drops whatever is uncommitted, and takes a new producer."""
         self.close()
-        self._sender = self._open_sender()
+        old_sender, self._sender = self._sender, self._open_sender()
         self._failure = None
         self._has_outputs = False
+        # A producer keeps its threads and connections until it is freed. Its callback and its
+        # errors' tracebacks refer back to it, and a worker seldom collects such cycles otherwise.
+        del old_sender.producer
+        gc.collect()
 
     def close(self) -> None:
         self._sender.abandon(grace_s=0)

@@ -78,6 +78,8 @@ class SavedCards:
                 for events in restore.steps(resumptions[number]):
                     yield RestoreProgress(events=len(events))
                 self.partitions[number] = partition
+                # Its blocks would otherwise stay in memory beside those of the next partition.
+                del restore
 
     def add(
         self, numbers: Words, events: Words, plan: Plan, table: Floats
