@@ -5,20 +5,16 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from fraudcore.contract.arrays import Flags, Floats, Words
+from fraudcore.contract.arrays import Floats, Words
 from fraudcore.contract.labels import in_force
 from fraudcore.errors import BadRecordError
 from models.history.kernels import windows
+from models.history.label_coverage import LabelCoverage
 from models.history.plans import Plan
 
 COUNTS_AFTER_S = 60.0
 """A label counts from this long after it was known, which gives it time to reach every worker."""
 _MOST_FOR_AN_ID = 32
-_FEW = 3
-_LONG_WEEKEND_S = 4 * 86_400
-_MOST_USUAL_WAITS = 50
 
 
 class KnownLabel(NamedTuple):
@@ -34,10 +30,9 @@ class KnownLabel(NamedTuple):
 
 class KnownFrauds:
     def __init__(self, fields: Sequence[str]) -> None:
+        self.coverage = LabelCoverage()
         self._stores = {name: windows.Store(1, math.inf) for name in fields}
         self._verdicts: dict[int, list[KnownLabel]] = {}
-        self._first_few: list[float] = []
-        self._last_few: list[float] = []
 
     def learn(self, id_: int, verdict: KnownLabel) -> KnownLabel:
         """Labels may come in any order. Returns the one that now stands last for this id."""
@@ -60,21 +55,8 @@ class KnownFrauds:
         for one, end in zip(filled, ends, strict=True):
             self._put(id_, one, replaced_at=end)
         if verdict.is_fraud and not was_fraud and all(filled[-1].keys):
-            self._first_few = sorted([*self._first_few, verdict.known_at])[:_FEW]
-            self._last_few = sorted([*self._last_few, verdict.known_at])[-_FEW:]
+            self.coverage.note_fraud(verdict.known_at)
         return filled[-1]
-
-    def cover(self, times: Floats, span_s: float) -> Flags:
-        """Whether labels had begun by the start of each window, and have not since dried up.
-
-        Labels have no numbers in which a gap would show. The first and last few may be wild.
-        """
-        if len(self._first_few) < _FEW:
-            return np.zeros(len(times), bool)
-        first, last = self._first_few[-1], self._last_few[0]
-        usual_wait_s = (last - first) / len(self._verdicts)
-        longest_wait_s = max(_LONG_WEEKEND_S, _MOST_USUAL_WAITS * usual_wait_s)
-        return (times - span_s >= first) & (times <= last + longest_wait_s)
 
     def measure(self, field: str, keys: Words, times: Floats, plan: Plan, table: Floats) -> None:
         """Writes into each transaction's row of `table`. One with no key is passed over."""

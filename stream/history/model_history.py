@@ -124,7 +124,7 @@ class ModelHistory:
         for run, rows in rows_by_run.items():
             frauds = self.labels.of_run(run)
             deriver.measure_frauds(frauds, transactions.with_keys_only_in(rows), table)
-            is_whole[rows] = frauds.cover(times[rows], deriver.frauds_span_s)
+            is_whole[rows] = frauds.coverage.covers(times[rows], deriver.frauds_span_s)
         return is_whole
 
 

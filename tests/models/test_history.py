@@ -229,18 +229,38 @@ def test_sealed_homes_differ_under_each_secret_and_open_only_with_theirs():
 
 def daily_frauds(days, *, first_cleared=False):
     known = frauds.KnownFrauds(["merchant"])
-    for day in days:
+    for id_, day in enumerate(days):
         if first_cleared:
-            known.learn(day, frauds.KnownLabel(86_400 * day - 3600, False, 1.0, (7,)))
-        known.learn(day, frauds.KnownLabel(86_400 * day, True, 1.0, (7,)))
+            known.learn(id_, frauds.KnownLabel(86_400 * day - 3600, False, 1.0, (7,)))
+        known.learn(id_, frauds.KnownLabel(86_400 * day, True, 1.0, (7,)))
     return known
 
 
 def test_labels_cover_a_window_even_if_each_fraud_was_first_cleared():
     known = daily_frauds(range(100), first_cleared=True)
-    assert known.cover(86_400 * np.array([20, 90]), 86_400 * 30).tolist() == [False, True]
+    assert known.coverage.covers(86_400 * np.array([20, 90]), 86_400 * 30).tolist() == [False, True]
 
 
 def test_one_label_from_the_far_future_does_not_hide_that_labels_have_dried_up():
     known = daily_frauds([*range(100), 3650])
-    assert known.cover(86_400 * np.array([99, 200]), 86_400 * 30).tolist() == [True, False]
+    assert known.coverage.covers(86_400 * np.array([99, 200]), 86_400 * 30).tolist() == [
+        True,
+        False,
+    ]
+
+
+def test_a_window_that_holds_a_hole_in_the_labels_is_not_covered():
+    known = daily_frauds([day + hour / 24 for day in range(200) for hour in range(20)])
+    with_hole = daily_frauds(
+        [day + hour / 24 for day in [*range(100), *range(120, 200)] for hour in range(20)]
+    )
+    days = np.array([99, 103, 105, 121, 149, 151])
+    assert known.coverage.covers(86_400 * days, 86_400 * 30).all()
+    is_covered = with_hole.coverage.covers(86_400 * days, 86_400 * 30)
+    assert days[is_covered].tolist() == [99, 103, 151]
+
+
+def test_labels_that_come_once_a_week_cover_the_days_between():
+    known = daily_frauds([day + part / 1000 for day in range(0, 100, 7) for part in range(200)])
+    assert known.coverage.covers(86_400 * np.arange(31, 106), 86_400 * 30).all()
+    assert not known.coverage.covers(86_400 * np.array([115]), 86_400 * 30).any()
