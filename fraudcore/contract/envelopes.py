@@ -46,6 +46,9 @@ class Envelopes:
             row.setdefault("ce_id", document.get("id"))
             row.setdefault("ce_time", document.get("time"))
             return row
+        elif "__deleted" in document and document["__deleted"] in (True, "true"):
+            # Debezium can flatten a delete to the row as it last stood, with this mark.
+            raise _deletion()
         else:
             return document
         return self.unwrap(inside, layers + 1)
@@ -85,8 +88,12 @@ def _is_change_event(document: dict[str, Any]) -> bool:
 
 def _row_after_change(event: dict[str, Any]) -> Any:
     if event.get("after") is None:
-        raise BadRecordError("deletion", "The value is a change event that leaves no row.")
+        raise _deletion()
     return event["after"]
+
+
+def _deletion() -> BadRecordError:
+    return BadRecordError("deletion", "The value is a change event that leaves no row.")
 
 
 def _event_data(event: dict[str, Any]) -> Any:

@@ -37,7 +37,10 @@ class Documents:
                 except orjson.JSONDecodeError:
                     found = None
                 if type(found) is dict and not (
-                    "payload" in found or "op" in found or "specversion" in found
+                    "payload" in found
+                    or "op" in found
+                    or "specversion" in found
+                    or "__deleted" in found
                 ):
                     yield found
                     continue

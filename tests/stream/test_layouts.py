@@ -44,6 +44,7 @@ def refusal(record, schema=SCHEMA, **feed):
         json.dumps(ROW),
         b"\1" + bytes(16) + json.dumps(CHANGE).encode(),
         ROW | {"payload": {"Amount": 1}, "op": "c", "after": 5, "specversion": "1"},
+        ROW | {"__deleted": "false"},
         {"ID": "t", "Dev-01": 3.1, " amount": 40},
     ],
 )
@@ -54,6 +55,11 @@ def test_a_record_opens_with_no_setting(record):
 
 def test_a_change_that_leaves_no_row_is_not_scored():
     assert refusal({"before": ROW, "after": None, "op": "d"}).startswith("deletion")
+    for mark in ("true", True):
+        assert refusal(ROW | {"__deleted": mark}).startswith("deletion")
+        assert refusal({"schema": None, "payload": ROW | {"__deleted": mark}}).startswith(
+            "deletion"
+        )
 
 
 def test_an_absent_field_is_refused_where_an_empty_one_is_not():
