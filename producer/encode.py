@@ -39,7 +39,7 @@ class Lap:
 
     id_prefix: str
     name: str | None = None
-    """For a model with history, this keeps the lap's purchases apart from all others."""
+    """This keeps the lap's purchases apart from all others, in history and in an export."""
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,7 @@ class Replay:
 
     def _lap(self, number: int) -> Lap:
         # The name is random even with a --run-id, which may have been used before.
-        name = secrets.token_hex(6) if self._feed.schema.keys else None
+        name = secrets.token_hex(6)
         if number > 0:
             return Lap(f"{self.run_id}.{number + 1}-", name)
         if self._feed.has_own_ids and self._keeps_own_ids:

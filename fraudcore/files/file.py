@@ -24,6 +24,7 @@ class DataFile:
     label: str | None = None
     labels: Path | None = None
     """This table of labels takes the place of the label column."""
+    unlabelled_are_genuine: bool = False
     time: str | None = None
     amount: str | None = None
     id: str | None = None

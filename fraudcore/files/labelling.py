@@ -62,7 +62,11 @@ def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_time
     if table.labels is None:
         return np.ones(len(rows), bool)
     if not has_times:
-        log.warning("With no times, every row that has no label is taken for genuine, however new.")
+        if not (table.unlabelled_are_genuine or rows.is_reported.all()):
+            raise SetupError(
+                "With no times, a row that has no label may be a fraud whose label has yet to "
+                "come. Name the --time, or pass --unlabelled-are-genuine."
+            )
         return np.ones(len(rows), bool)
     if delay_s is None:
         raise SetupError(
@@ -83,11 +87,10 @@ def _complete_until(table: DataFile, rows: Rows) -> float:
     """Verdicts come within hours, so they do not show how far chargebacks have been taken in."""
     labels = read_labels(labels_file_of(table))
     others = [label for label in labels if not label.is_review]
-    if not others:
-        log.warning(
-            "%s has only verdicts, so every fraud that raised no alert is taken for genuine. "
-            "Import the chargebacks too.",
-            table.labels,
+    if not (others or table.unlabelled_are_genuine):
+        raise SetupError(
+            f"{table.labels} has only verdicts, so every fraud that raised no alert would pass for "
+            "genuine. Import the chargebacks too, or pass --unlabelled-are-genuine."
         )
     last_row = float(rows.times.max())
     known_ats = [label.known_at for label in others or labels if not math.isnan(label.known_at)]

@@ -47,6 +47,10 @@ def _describe(
     labels: Annotated[
         Path | None, _option(help="In its place, a table of transaction_id, fraud and known_at.")
     ] = None,
+    unlabelled_are_genuine: Annotated[
+        bool,
+        _option("--unlabelled-are-genuine", help="Take --labels with no times, or only verdicts."),
+    ] = False,
     fraud_value: FraudValueOption = None,
     time: Annotated[
         str | None, _option(help="The column of seconds, epochs or dates, or several, as A,B.")
@@ -91,6 +95,7 @@ def _describe(
         DataFile,
         label=label,
         labels=labels,
+        unlabelled_are_genuine=unlabelled_are_genuine,
         time=time,
         amount=amount,
         id=id_,

@@ -20,12 +20,12 @@ from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from stream.decode.batch import Batch, Errors
 from stream.decode.decoders import Decoders
-from stream.decode.for_history import read_times
+from stream.decode.for_history import read_replays, read_times
 from stream.decode.wanted import whole_times
 
 
 class Traffic(NamedTuple):
-    """An export holds one kind, since a replay's cards have a history of their own."""
+    """An export holds one kind, since a replay repeats rows that another kind may have too."""
 
     is_real: bool
     replay: str
@@ -64,7 +64,8 @@ class TransactionExport:
         self._ranks: dict[Traffic, tuple[bool, bool, int]] = {}
 
     def run(self, cluster: Cluster, feed: FeedFile) -> None:
-        decoder = Decoders(feed, cluster.kafka.registry, self._names).make(self._schema)
+        decoders = Decoders(feed, cluster.kafka.registry, [*self._names, REPLAY_FIELD])
+        decoder = decoders.make(self._schema)
         with Reader(cluster, cluster.kafka.topics.transactions, Start(), fixed=True) as reader:
             for records in reader.backlog():
                 self._add(decoder.decode(records))
@@ -98,7 +99,7 @@ class TransactionExport:
 
     def _of_the_best_traffic(self, batch: Batch, rows: list[int]) -> list[int]:
         """Live traffic comes before any replay, and a later replay before an earlier one."""
-        replays = batch.keys.get(REPLAY_FIELD) or [""] * len(batch)
+        replays = read_replays(batch.fields[REPLAY_FIELD], errors={})
         synthetic = batch.fields[SYNTHETIC_FIELD]
         kinds = [(synthetic[row] is not True, replays[row]) for row in rows]
         for kind, row in dict(zip(kinds, rows, strict=True)).items():

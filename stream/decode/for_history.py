@@ -64,11 +64,11 @@ def read_all_keys(schema: Schema, fields: Fields, errors: Errors) -> dict[str, l
         for row, text in enumerate(texts):
             if text is None or not (text or name in schema.optional_keys):
                 _refuse(errors, row, name, fault_of_key(fields[name][row]))
-    keys[REPLAY_FIELD] = _read_replays(fields[REPLAY_FIELD], errors)
+    keys[REPLAY_FIELD] = read_replays(fields[REPLAY_FIELD], errors)
     return keys
 
 
-def _read_replays(values: list[Any], errors: Errors) -> list[str]:
+def read_replays(values: list[Any], errors: Errors) -> list[str]:
     """Most batches are all of one replay, or of none."""
     if (
         values

@@ -191,8 +191,7 @@ def test_a_replays_export_scores_as_its_file_does_and_trains(
     site, scored, cards, tmp_path, has_history
 ):
     path, model = (cards.path, cards.model) if has_history else (scored.path, "forest")
-    if has_history:
-        site.run("replay", path, "--model", model, "--rate", "max", "--run-id", "earlier")
+    site.run("replay", path, "--model", model, "--rate", "max", "--run-id", "earlier")
     site.run("replay", path, "--model", model, "--rate", "max", "--run-id", "r")
     train = shlex.split(site.run("export", "--model", model, "--out", tmp_path).stdout)[1:]
     exported = scores_of(

@@ -85,6 +85,28 @@ def test_evaluate_leaves_recent_rows_out_and_train_asks_for_the_delay(cards, unl
     assert "--label-delay" in refusal(*train, "--id", "ref")
 
 
+def test_labels_that_would_pass_frauds_off_as_genuine_need_the_users_word(cards, tmp_path):
+    def train(rows, labels, *options):
+        rows.to_csv(tmp_path / "rows.csv", index=False)
+        words = ["train", tmp_path / "rows.csv", "--labels", saved(labels, tmp_path), "--id", "ref"]
+        words += ["--model", "tree", "--threshold", 0.5, "--out", tmp_path / "model", "--overwrite"]
+        return [*words, *options]
+
+    rows = cards.table[["ref", "time", "amount"]]
+    labels = chargebacks(cards.table)
+    by_time = ["--time", "time", "--label-delay", "7d"]
+    of_verdicts = train(rows, labels.assign(source="review"), *by_time)
+    assert "has only verdicts" in refusal(*of_verdicts)
+    run(*of_verdicts, "--unlabelled-are-genuine")
+
+    untimed = train(rows.drop(columns="time"), labels, "--split", "stratified")
+    assert "With no times" in refusal(*untimed)
+    run(*untimed, "--unlabelled-are-genuine")
+
+    of_every_row = pd.DataFrame({"transaction_id": rows.ref, "fraud": cards.table.fraud})
+    run(*train(rows.drop(columns="time"), of_every_row, "--split", "stratified"))
+
+
 def test_a_day_counts_from_its_end_whatever_the_other_rows_have(tmp_path):
     times = [
         "2025-03-25",

@@ -20,8 +20,9 @@ def test_every_value_arrives_exactly_and_labels_travel_apart(site, table, tmp_pa
     done = site.run("replay", tmp_path / f"rows.{ending}", "--rate", "max", "--run-id", "R")
     assert "4,000 rows" in done.stderr.splitlines()[0]
     rows = table.drop(columns="Class").to_dict("index")
-    expected = [{"id": f"R-{row}", **fields} for row, fields in rows.items()]
-    assert [json.loads(record.value()) for record in sent(site).values()] == expected
+    arrived = [json.loads(record.value()) for record in sent(site).values()]
+    lap = arrived[0]["_replay"]
+    assert arrived == [{"_replay": lap, "id": f"R-{row}", **fields} for row, fields in rows.items()]
     assert sorted(site.values("labels"), key=lambda label: row_of(label["transaction_id"])) == [
         {
             "transaction_id": f"R-{row.Index}",
@@ -31,7 +32,8 @@ def test_every_value_arrives_exactly_and_labels_travel_apart(site, table, tmp_pa
             "synthetic": False,
             "source": "replay",
             "withdrawn": False,
-            **dict.fromkeys(["known_at", "card", "merchant", "replay", "by", "note", "decided_at"]),
+            **dict.fromkeys(["known_at", "card", "merchant", "by", "note", "decided_at"]),
+            "replay": lap,
             "fields": {},
         }
         for row in table[table.Class == 1].itertuples()
