@@ -119,7 +119,9 @@ def fuzz_trees(dice):
     assert in_c.sum_leaves(x).tolist() == in_numpy.sum_leaves(x).tolist()
     swaps = Swaps(x, numbers(width, dice), np.array(dice.choices(range(3), k=width)), 3)
     error = 1e-3 if arrays["adds_in_float32"] else 1e-9
-    np.testing.assert_allclose(in_c.sum_swaps(swaps), swaps.try_each(in_c.sum_leaves), atol=error)
+    with mock.patch.object(trees, "_FEW_TRIALS", -1):
+        in_the_kernel = in_c.sum_swaps(swaps)
+    np.testing.assert_allclose(in_the_kernel, swaps.try_each(in_c.sum_leaves), atol=error)
 
 
 def fuzz_windows(dice):

@@ -7,6 +7,9 @@ import numpy as np
 from fraudcore.contract.arrays import Floats
 from models.engines.base import Arrays, Engine
 
+# The layers' outputs for this many rows stay in the processor's cache.
+_ROWS_AT_ONCE = 500
+
 
 def sigmoid(x: Floats) -> Floats:
     # Unlike 1 / (1 + exp(-x)), this form cannot overflow.
@@ -15,10 +18,11 @@ def sigmoid(x: Floats) -> Floats:
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda x: x,
-    "relu": lambda x: np.maximum(x, 0.0),
+    "relu": lambda x: np.maximum(x, 0.0, out=x),
     "sigmoid": sigmoid,
     "tanh": np.tanh,
 }
+"""Each may overwrite what it is given."""
 
 
 class Dense(Engine):
@@ -43,6 +47,13 @@ class Dense(Engine):
             raise ValueError("the last layer has more than one unit")
 
     def score(self, x: Floats) -> Floats:
+        scores = np.empty(len(x))
+        for first in range(0, len(x), _ROWS_AT_ONCE):
+            part = slice(first, first + _ROWS_AT_ONCE)
+            scores[part] = self._through_the_layers(x[part])
+        return scores
+
+    def _through_the_layers(self, x: Floats) -> Floats:
         for weights, bias, activate in self._layers:
             x = x @ weights
             x += bias

@@ -1,5 +1,7 @@
 """Tree ensembles: the C kernel where it was built, NumPy otherwise, with equal results."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +14,9 @@ try:
     from models.engines import _trees as kernel
 except ImportError:
     kernel = None  # type: ignore[assignment]
+
+_FEW_TRIALS = 1024
+"""Up to this many are quicker to score as rows, with the tables that a batch has just used."""
 
 
 class Trees:
@@ -61,7 +66,9 @@ class Trees:
 
     def sum_swaps(self, swaps: Swaps) -> Floats:
         """The kernel adds in another order than `sum_leaves`, so their last digits may differ."""
-        if not self._forest:
+        is_few = math.prod(swaps.shape) <= _FEW_TRIALS
+        # In float32, the order of adding would show in a reason, which must not vary by batch.
+        if not self._forest or (is_few and not self._adds_in_float32):
             return swaps.try_each(self.sum_leaves)
         rows = np.ascontiguousarray(swaps.x, np.float64)
         usual = np.ascontiguousarray(swaps.usual, np.float64)

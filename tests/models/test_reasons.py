@@ -46,6 +46,7 @@ def test_contributions_are_as_documented_and_the_same_in_any_batch(name):
     assert np.count_nonzero(found) > found.size / 10
     np.testing.assert_allclose(found, [by_definition(model, row) for row in x], atol=1e-12)
     np.testing.assert_allclose(found[280:], contributions(model, x[280:]), rtol=0, atol=1e-15)
+    np.testing.assert_allclose(found[298:], contributions(model, x[298:]), rtol=0, atol=1e-12)
 
 
 @pytest.mark.parametrize("kind", ["forest", "boosting", "dnn", "svm", "knn"])

@@ -17,8 +17,15 @@ def in_numpy(arrays, inputs):
         return Forest(arrays, inputs)
 
 
+def swaps_in_the_kernel(engine, swaps):
+    with mock.patch.object(trees, "_FEW_TRIALS", -1):
+        return engine.score_swaps(swaps)
+
+
 def assert_swaps_are_those_written_out(engine, swaps):
-    np.testing.assert_allclose(engine.score_swaps(swaps), swaps.try_each(engine.score), atol=1e-12)
+    np.testing.assert_allclose(
+        swaps_in_the_kernel(engine, swaps), swaps.try_each(engine.score), atol=1e-12
+    )
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +59,7 @@ def test_swaps_score_as_if_written_out_whichever_inputs_share_a_feature(forest, 
 def test_swaps_that_do_not_fit_are_refused(forest, owners):
     swaps = Swaps(np.zeros((3, 5)), np.zeros(5), np.array(owners), feature_count=5)
     with pytest.raises(ValueError, match="do not fit"):
-        Forest(export(forest).arrays, 5).score_swaps(swaps)
+        swaps_in_the_kernel(Forest(export(forest).arrays, 5), swaps)
 
 
 def test_values_on_and_beside_a_threshold_take_scikit_learns_branch(forest):
