@@ -68,7 +68,7 @@ def main() -> None:
                     figures = _drain(kafka, feed, plain, ruled)
                     steady_s = [_steady(kafka, feed, one) for one in (plain, ruled)]
                     figures["steady_times"] = steady_s[1] / steady_s[0]
-                    figures["reload_s"] = _reload_s(kafka, feed, ruled, folder, busiest)
+                    figures |= _reload(kafka, feed, ruled, folder, busiest)
                     print(f"  {name}: {figures}", file=sys.stderr)
                     runs[name].append(figures)
     report("A worker with rules, against one without", runs)
@@ -153,18 +153,24 @@ def _steady(kafka: Kafka, feed: Feed, options: list[str]) -> float:
     return marks[1] - marks[0]
 
 
-def _reload_s(kafka: Kafka, feed: Feed, options: list[str], folder: Path, merchant: str) -> float:
+def _reload(
+    kafka: Kafka, feed: Feed, options: list[str], folder: Path, merchant: str
+) -> dict[str, float]:
     """Times the merchant's first alert. The million cards are written anew at the same moment."""
     additions = {folder / "cards.txt": "1", folder / "blocked.txt": merchant}
     with ExitStack() as stack:
-        cluster, _ = _start_worker(kafka, options, stack)
+        cluster, pid = _start_worker(kafka, options, stack)
+        worker = psutil.Process(pid)
         alerts = stack.enter_context(Reader(cluster, cluster.kafka.topics.alerts, Start()))
         replay = Replay(cluster, feed)
         saved_at = math.inf
+        resident_mb = []
         for _ in replay.steps(Rate(STEADY_PER_S), loop=True):
             if any(_BY_MERCHANT in one.alert.rules for one in parse_alerts(alerts.read(0))):
                 break
-            if saved_at == math.inf and replay.sent > 3 * STEADY_PER_S:
+            if saved_at < math.inf:
+                resident_mb.append(worker.memory_info().rss / 1e6)
+            elif replay.sent > 3 * STEADY_PER_S:
                 saved_at = time.monotonic()
                 for path, value in additions.items():
                     listed = path.read_text()
@@ -172,7 +178,7 @@ def _reload_s(kafka: Kafka, feed: Feed, options: list[str], folder: Path, mercha
                     path.write_text(f"{value}\n{listed}")
         took_s = time.monotonic() - saved_at
         replay.confirm()
-    return took_s
+    return {"reload_s": took_s, "usual_mb": resident_mb[0], "reloading_mb": max(resident_mb)}
 
 
 if __name__ == "__main__":

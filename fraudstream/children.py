@@ -18,6 +18,7 @@ from fraudcore.temporary import raise_if_temporary_folder_is_full, temporary_fol
 Process = subprocess.Popen[bytes]
 
 _PR_SET_PDEATHSIG = 1
+_GRACE_S = 15
 
 
 def spawn(command: Sequence[str], **options: Any) -> Process:
@@ -31,10 +32,10 @@ def spawn(command: Sequence[str], **options: Any) -> Process:
     return subprocess.Popen(command, start_new_session=True, **options)
 
 
-def stop(process: Process, grace_s: float = 15) -> None:
+def stop(process: Process) -> None:
     process.terminate()
     try:
-        process.wait(grace_s)
+        process.wait(_GRACE_S)
     except subprocess.TimeoutExpired:
         pass
     finally:

@@ -23,7 +23,7 @@ from fraudcore.files.formats.opening import column_names
 from fraudcore.files.places import Use
 from fraudcore.files.rows import read_chunks
 from models.drift import Likeness
-from models.history.offline import derive_in_table_order
+from models.history.offline import derive_in_table_order, lacks_history
 from models.model import Model, require_finite
 from models.rules.decisions import Decisions, describe_gaps
 from models.rules.file import NAME_SEPARATOR, RulesFile
@@ -106,7 +106,7 @@ def _read_inputs(data: DataFile, schema: Schema, rules: Rulebook | None) -> Iter
 
 
 def _report_cold_start(times: Floats, schema: Schema) -> None:
-    cold = np.count_nonzero(times - schema.span_s < times.min())
+    cold = np.count_nonzero(lacks_history(times, schema))
     log.info(
         "%s of %s rows are in the table's first %s, so their history is incomplete.",
         f"{cold:,}",

@@ -35,7 +35,7 @@ class ReceivedAlert:
 def parse_alerts(records: Iterable[Record]) -> list[ReceivedAlert]:
     """Returns them in the order of writing. Anything else on the topic is reported and skipped."""
     alerts = []
-    for record in sorted(records, key=lambda record: Origin.of(record).timestamp):
+    for record in sorted(records, key=lambda record: record.timestamp()[1]):
         if received := read_alert(record):
             alerts.append(received)
         else:

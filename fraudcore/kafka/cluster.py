@@ -29,7 +29,7 @@ from fraudcore.kafka.creating import create_topic
 from fraudcore.kafka.errors import NOT_ALLOWED, REQUEST_TIMEOUT_S, code, interruptible, missing_acl
 from fraudcore.kafka.identity import TopicIdentity, take_topic_id
 from fraudcore.kafka.offsets import Offsets, Span, require_answered
-from fraudcore.kafka.settings import Kafka
+from fraudcore.kafka.settings import Kafka, Topics
 
 TRANSACTION_PARTITIONS = 12
 OTHER_PARTITIONS = 3
@@ -214,9 +214,9 @@ class Cluster:
                 self.create(topic, config or {})
                 self.wait_until_listed(topic)
 
-    def require_feed_topic(self) -> None:
+    def require_feed_topic(self, topics: Topics | None = None) -> None:
         """A team's own topic is never created, since a mistyped one would stay empty in silence."""
-        topics = self.kafka.topics
+        topics = topics or self.kafka.topics
         if topics.has_own_feed and self.describe(topics.transactions) is None:
             raise SetupError(f"The --feed file's topic, {topics.transactions}, does not exist.")
 

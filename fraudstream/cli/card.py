@@ -19,6 +19,7 @@ def print_card(model: Model) -> None:
             out.print(
                 "In brackets: 95% ranges for chance alone. Precision also follows the fraud rate."
             )
+            out.print("These figures did not choose the threshold, so they may miss its rule.")
 
 
 def _facts(model: Model) -> dict[str, str]:

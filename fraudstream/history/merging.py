@@ -58,9 +58,6 @@ class Merge:
             and (partition not in behind or self._latest[partition][0] > frontier_ms)
         }
 
-    def first_offsets(self) -> Offsets:
-        return {number: queue[0].record.offset() for number, queue in self._queues.items() if queue}
-
     def least_offsets(self, read_to: Offsets) -> Offsets:
         """Where to go on from. After a topic is made again, a queue's first is not its least."""
         return {

@@ -107,7 +107,10 @@ class Rekeying:
             _, self._settled_ms = self._seen.popleft()
 
     def _has_copied(self, ends: Offsets) -> bool:
-        next_to_copy = self._reader.positions | self._merge.first_offsets()
+        read_to = self._reader.positions
+        if any(read_to[partition] < end for partition, end in ends.items()):
+            return False
+        next_to_copy = self._merge.least_offsets(read_to)
         return all(next_to_copy[partition] >= end for partition, end in ends.items())
 
     def _copy(self, waiting: Waiting) -> None:

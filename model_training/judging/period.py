@@ -18,7 +18,7 @@ from fraudcore.files.formats.opening import each_part
 from fraudcore.files.labelling import has_had_time
 from model_training.thresholds import rows_per_day
 from models.drift import Likeness
-from models.history.offline import derive
+from models.history.offline import derive, lacks_history
 from models.model import Model, require_finite
 from models.rules.decisions import Decisions, describe_gaps
 from models.rules.rulebook import Rulebook
@@ -206,7 +206,7 @@ def _score(reading: _Reading, features: Floats, is_wanted: Flags) -> tuple[Float
     likeness = Likeness(model)
     likeness.add(features)
     doubts = likeness.warnings()
-    if cold := np.count_nonzero(rows.times[wanted] - schema.span_s < rows.times.min()):
+    if cold := np.count_nonzero(lacks_history(rows.times, schema)[wanted]):
         doubts.append(
             f"{cold:,} of the rows are in the table's first {spell_span(schema.span_s)}, so their "
             "history is incomplete. Put earlier rows in the table."

@@ -24,6 +24,11 @@ def in_time_order(rows: Rows) -> Indices:
     return np.argsort(rows.times, kind="stable")
 
 
+def lacks_history(times: Floats, schema: Schema) -> Flags:
+    """Marks the rows whose longest window reaches back before the table's first row."""
+    return np.asarray(times - schema.span_s < times.min())
+
+
 def _derive_in_steps(rows: Rows, schema: Schema) -> Iterator[tuple[Indices, Floats]]:
     """Yields the places of some rows, and the model's inputs for them."""
     deriver = Deriver(schema)

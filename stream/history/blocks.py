@@ -26,6 +26,7 @@ _FIRST = OFFSET
 _END = RUN
 _LARGEST_BLOCK_BYTES = 500_000
 _FRAMING_BYTES = 200
+_ROWS_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,10 +70,10 @@ class Stretch:
         rows = self.rows[bisect_left(offsets, first) : bisect_left(offsets, max(first, end))]
         return replace(self, first=first, end=end, rows=rows)
 
-    def events(self, fields: tuple[str, ...], at_once: int = 100_000) -> Iterator[Words]:
+    def events(self, fields: tuple[str, ...]) -> Iterator[Words]:
         """Yields them with these fields. One that was not saved is empty."""
-        for start in range(0, len(self.rows), at_once):
-            rows = self.rows[start : start + at_once]
+        for start in range(0, len(self.rows), _ROWS_AT_ONCE):
+            rows = self.rows[start : start + _ROWS_AT_ONCE]
             rows = rows[rows[:, CARD] != 0].astype(np.uint64, copy=False)
             if fields == self.heading.fields:
                 yield rows

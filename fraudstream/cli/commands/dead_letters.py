@@ -2,7 +2,6 @@ import json
 import logging
 import sys
 from contextlib import nullcontext
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Option
@@ -54,7 +53,7 @@ def _payload(letter: Letter) -> str:
 
 
 def _print_json(letter: Letter, payload: str | None) -> None:
-    fields = asdict(letter.cause)
+    fields = dict(vars(letter.cause))
     if payload is not None:
         fields["payload"] = payload
     print(json.dumps(fields))

@@ -41,9 +41,8 @@ def rekey(
             f"that workers read the copy in {kafka.topics.prefix}transactions."
         )
     cluster = wait_for_cluster(kafka)
+    cluster.require_feed_topic(as_source)
     source = as_source.transactions
-    if cluster.describe(source) is None:
-        raise SetupError(f"The --feed file's topic, {source}, does not exist.")
     stop = stop_on_signal()
     with Reader(cluster, source, Start(), kafka.topics.prefix + "rekey") as reader:
         rekeying = Rekeying(cluster, reader, Decoders(feed, kafka.registry), schema)
