@@ -19,7 +19,7 @@ def print_card(model: Model) -> None:
             out.print(
                 "In brackets: 95% ranges for chance alone. Precision also follows the fraud rate."
             )
-            out.print("These figures did not choose the threshold, so they may miss its rule.")
+            out.print("A forecast for later rows may fall short of the threshold's rule.")
 
 
 def _facts(model: Model) -> dict[str, str]:
