@@ -4,18 +4,11 @@ import json
 import sys
 from collections.abc import Callable, Iterable
 
-import orjson
-
 from fraudcore.contract.reading import ReceivedAlert
 
 
 def as_json_line(received: ReceivedAlert) -> str:
-    """The line is ASCII, so that no record's text can steer a terminal or break a line."""
-    line = orjson.dumps(received.fields, option=orjson.OPT_APPEND_NEWLINE).decode()
-    if line.isascii():
-        return line
-    # orjson is several times as fast, but cannot escape other characters.
-    return json.dumps(received.fields, separators=(",", ":")) + "\n"
+    return json.dumps(received.fields) + "\n"
 
 
 def print_json(received: ReceivedAlert) -> None:

@@ -12,12 +12,12 @@ from fraudcore.contract.durations import DAY_S
 _FEW = 3
 _LONG_WEEKEND_S = 4 * DAY_S
 _MOST_WAITS_FOR_A_LABEL = 50
-_MOST_WAITS_FOR_A_DAY = 2
+_MOST_RECURRING_WAITS = 2
 
 
 @dataclass(frozen=True)
 class _Periods:
-    """They are in the order of time."""
+    """Each period is a stretch of time without a pause in the labels. The earliest comes first."""
 
     starts: Floats
     ends: Floats
@@ -55,11 +55,15 @@ class LabelCoverage:
         longest_wait_s = max(
             _LONG_WEEKEND_S,
             _MOST_WAITS_FOR_A_LABEL * (last - first) / self._count,
-            # Labels that come once a week are as whole as those that come every day.
-            _MOST_WAITS_FOR_A_DAY * float(np.median(waits_s)) if len(waits_s) >= _FEW else 0,
+            _MOST_RECURRING_WAITS * _recurring_wait_s(waits_s),
         )
         holes = np.flatnonzero(waits_s - DAY_S > longest_wait_s)
         return _Periods(
             starts=np.append(first, days[holes + 1]),
             ends=np.append(days[holes] + DAY_S, last) + longest_wait_s,
         )
+
+
+def _recurring_wait_s(waits_s: Floats) -> float:
+    """A wait that has come a few times is the feed's rhythm, as with a weekly file of labels."""
+    return float(np.sort(waits_s)[-_FEW]) if len(waits_s) >= _FEW else 0

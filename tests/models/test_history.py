@@ -260,7 +260,16 @@ def test_a_window_that_holds_a_hole_in_the_labels_is_not_covered():
     assert days[is_covered].tolist() == [99, 103, 151]
 
 
-def test_labels_that_come_once_a_week_cover_the_days_between():
-    known = daily_frauds([day + part / 1000 for day in range(0, 100, 7) for part in range(200)])
+@pytest.mark.parametrize(
+    "days",
+    [
+        range(0, 100, 7),
+        [*range(60), *range(63, 100, 7)],
+        [first + day for first in range(0, 100, 14) for day in range(3)],
+    ],
+    ids=["weekly", "daily and then weekly", "three days in a fortnight"],
+)
+def test_labels_that_come_in_a_rhythm_cover_the_days_between(days):
+    known = daily_frauds([day + part / 1000 for day in days for part in range(200)])
     assert known.coverage.covers(86_400 * np.arange(31, 106), 86_400 * 30).all()
-    assert not known.coverage.covers(86_400 * np.array([115]), 86_400 * 30).any()
+    assert not known.coverage.covers(86_400 * np.array([125]), 86_400 * 30).any()
