@@ -96,7 +96,7 @@ class Contests:
     def replay(self) -> Results:
         messages: list[tuple[bytes, bytes]] = []
         for chunk in self.feed:
-            keys, values = chunk.transactions(Lap("0123456789ab-"), slice(None))
+            keys, values = chunk.transactions(Lap("0123456789ab-", "0123456789ab"), slice(None))
             messages.extend(zip(keys, values, strict=True))
         (self.folder / "messages.pickle").write_bytes(pickle.dumps(messages))
         with scratch_topics(self.kafka, "peers") as cluster:

@@ -16,6 +16,7 @@ import pandas as pd
 from benchmarks.commands import run
 from benchmarks.shapes import CLEAN, WIDE_CLEAN, Row, Shape, shapes
 from benchmarks.side_by_side import Backlog, drain_side_by_side, send_plainly
+from fraudcore.contract.messages import REPLAY_FIELD
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.settings import Kafka
 from fraudstream.scratch import scratch_topics
@@ -66,8 +67,10 @@ def _compare(backlog: _Shaped, clean: _Shaped, shape: Shape) -> dict[str, float]
 
 def rows_of(feed: Feed) -> Iterator[Row]:
     for chunk in feed:
-        _, values = chunk.transactions(Lap("0123456789ab-"), slice(None))
-        yield from map(orjson.loads, values)
+        _, values = chunk.transactions(Lap("0123456789ab-", "unused"), slice(None))
+        for row in map(orjson.loads, values):
+            del row[REPLAY_FIELD]
+            yield row
 
 
 def _train_wide_model(folder: Path) -> list[Row]:

@@ -65,7 +65,8 @@ def _split_the_labelled(
     is_labelled = has_had_time(data, rows, data.label_delay_s, has_times=bool(schema.time))
     places = np.flatnonzero(is_labelled)
     labelled = rows if is_labelled.all() else rows[places]
-    training, test = split.places(labelled, gap_s=data.label_delay_s or 0)
+    gap_s = data.label_delay_s if schema.time else None
+    training, test = split.places(labelled, gap_s or 0)
     return places[training], places[test]
 
 

@@ -38,7 +38,7 @@ class Lap:
     """Neither of its texts may need escaping in JSON."""
 
     id_prefix: str
-    name: str | None = None
+    name: str
     """This keeps the lap's purchases apart from all others, in history and in an export."""
 
 
@@ -62,9 +62,8 @@ class EncodedChunk:
     def transactions(self, lap: Lap, part: slice) -> tuple[list[bytes], list[bytes]]:
         """Returns the ids and the values."""
         id_prefix = lap.id_prefix.encode()
-        head = self.head + id_prefix
-        if lap.name:
-            head = f'{{"{REPLAY_FIELD}":"{lap.name}",'.encode() + head.removeprefix(b"{")
+        lap_field = f'"{REPLAY_FIELD}":"{lap.name}",'.encode()
+        head = b"{" + lap_field + self.head.removeprefix(b"{") + id_prefix
         ids = [id_prefix + id_ for id_ in self.ids[part]]
         values = [head + tail for tail in self.tails[part]]
         return ids, values

@@ -48,7 +48,7 @@ class Envelopes:
             return row
         elif "__deleted" in document and document["__deleted"] in (True, "true"):
             # Debezium can flatten a delete to the row as it last stood, with this mark.
-            raise _deletion()
+            raise BadRecordError("deletion", "Field __deleted marks the row as deleted.")
         else:
             return document
         return self.unwrap(inside, layers + 1)
@@ -88,12 +88,8 @@ def _is_change_event(document: dict[str, Any]) -> bool:
 
 def _row_after_change(event: dict[str, Any]) -> Any:
     if event.get("after") is None:
-        raise _deletion()
+        raise BadRecordError("deletion", "The value is a change event that leaves no row.")
     return event["after"]
-
-
-def _deletion() -> BadRecordError:
-    return BadRecordError("deletion", "The value is a change event that leaves no row.")
 
 
 def _event_data(event: dict[str, Any]) -> Any:

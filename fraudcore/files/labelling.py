@@ -62,7 +62,7 @@ def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_time
     if table.labels is None:
         return np.ones(len(rows), bool)
     if not has_times:
-        if not (table.unlabelled_are_genuine or rows.is_reported.all()):
+        if not _may_trust_the_rest(table, rows):
             raise SetupError(
                 "With no times, a row that has no label may be a fraud whose label has yet to "
                 "come. Name the --time, or pass --unlabelled-are-genuine."
@@ -83,11 +83,20 @@ def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_time
     return is_old_enough
 
 
+def _may_trust_the_rest(table: DataFile, rows: Rows) -> bool:
+    """Says whether the user vouches for the rows that have no label, or there are none."""
+    unlabelled = np.count_nonzero(~rows.is_reported)
+    if unlabelled and table.unlabelled_are_genuine:
+        message = "%s rows with no label count as genuine. Any fraud among them skews the figures."
+        log.warning(message, f"{unlabelled:,}")
+    return not unlabelled or table.unlabelled_are_genuine
+
+
 def _complete_until(table: DataFile, rows: Rows) -> float:
     """Verdicts come within hours, so they do not show how far chargebacks have been taken in."""
     labels = read_labels(labels_file_of(table))
     others = [label for label in labels if not label.is_review]
-    if not (others or table.unlabelled_are_genuine):
+    if not (others or _may_trust_the_rest(table, rows)):
         raise SetupError(
             f"{table.labels} has only verdicts, so every fraud that raised no alert would pass for "
             "genuine. Import the chargebacks too, or pass --unlabelled-are-genuine."

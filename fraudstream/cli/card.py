@@ -19,7 +19,9 @@ def print_card(model: Model) -> None:
             out.print(
                 "In brackets: 95% ranges for chance alone. Precision also follows the fraud rate."
             )
-            out.print("A forecast for later rows may fall short of the threshold's rule.")
+            out.print(
+                "These figures estimate later traffic, and may miss what the threshold aimed for."
+            )
 
 
 def _facts(model: Model) -> dict[str, str]:

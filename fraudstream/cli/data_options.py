@@ -49,7 +49,10 @@ def _describe(
     ] = None,
     unlabelled_are_genuine: Annotated[
         bool,
-        _option("--unlabelled-are-genuine", help="Take --labels with no times, or only verdicts."),
+        _option(
+            "--unlabelled-are-genuine",
+            help="Take a row with no label as genuine, even with no times or only verdicts.",
+        ),
     ] = False,
     fraud_value: FraudValueOption = None,
     time: Annotated[

@@ -25,7 +25,7 @@ from stream.decode.wanted import whole_times
 
 
 class Traffic(NamedTuple):
-    """An export holds one kind, since a replay repeats rows that another kind may have too."""
+    """An export holds one kind, since a replay may repeat live rows, or another replay's."""
 
     is_real: bool
     replay: str

@@ -54,11 +54,13 @@ def _read(cluster: Cluster, exported: Exported) -> Iterator[tuple[Label, float]]
 
 
 def _belongs(label: Label, exported: Exported) -> bool:
+    is_of_this_traffic = (not label.synthetic, label.replay or "") == exported.traffic
+    # Another replay may have had the same ids, and other answers for them.
+    if label.replay and label.source in (FROM_REPLAY, FOR_HISTORY) and not is_of_this_traffic:
+        return False
     if label.transaction_id in exported.ids:
         return True
-    if label.source == FOR_HISTORY:
-        return False
-    return (not label.synthetic, label.replay or "") == exported.traffic
+    return is_of_this_traffic and label.source != FOR_HISTORY
 
 
 def _on_the_tables_clock(label: Label, known_at: float, exported: Exported) -> str | float | None:

@@ -210,3 +210,15 @@ def test_a_replays_export_scores_as_its_file_does_and_trains(
         "--label-delay",
         "2d" if has_history else "0",
     )
+
+
+def test_an_export_has_no_label_of_an_earlier_replay_with_the_same_ids(site, table, tmp_path):
+    first = table.assign(ref=[f"t-{row}" for row in table.index])
+    corrected = first.assign(Class=first.Class * (first.index % 2))
+    for rows in (first, corrected):
+        rows.to_csv(tmp_path / "rows.csv", index=False)
+        site.run("replay", tmp_path / "rows.csv", "--id", "ref", "--rate", "max")
+    site.run("export", "--out", tmp_path)
+    labelled = [label["transaction_id"] for label in lines_of(tmp_path / "labels.jsonl")]
+    assert 0 < len(labelled) < first.Class.sum()
+    assert sorted(labelled) == sorted(corrected.ref[corrected.Class == 1])

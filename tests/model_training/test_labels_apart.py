@@ -101,10 +101,10 @@ def test_labels_that_would_pass_frauds_off_as_genuine_need_the_users_word(cards,
 
     untimed = train(rows.drop(columns="time"), labels, "--split", "stratified")
     assert "With no times" in refusal(*untimed)
-    run(*untimed, "--unlabelled-are-genuine")
+    assert "count as genuine" in run(*untimed, "--unlabelled-are-genuine").stderr
 
     of_every_row = pd.DataFrame({"transaction_id": rows.ref, "fraud": cards.table.fraud})
-    run(*train(rows.drop(columns="time"), of_every_row, "--split", "stratified"))
+    run(*train(rows.drop(columns="time"), of_every_row, "--label-delay", "7d"))
 
 
 def test_a_day_counts_from_its_end_whatever_the_other_rows_have(tmp_path):

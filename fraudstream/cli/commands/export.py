@@ -63,6 +63,11 @@ def export(
         export_labels(cluster, export.exported, labels_file)
     words = [str(paths[0]), "--labels", str(paths[1]), *_roles(schema)]
     words += _spellings(schema, feed, export.exported.example_time)
+    if not schema.time:
+        log.warning(
+            "These rows have no time, so train cannot leave out those too recent to have a label. "
+            "Once their chargebacks have all come, add --unlabelled-are-genuine."
+        )
     log.info("To train on them, with the time that your labels take as --label-delay:")
     print(shlex.join(["fraudstream", "train", *words, "--out", str(out / "model")]))
 
