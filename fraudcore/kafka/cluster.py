@@ -37,6 +37,7 @@ USUAL_RECORD_LIMIT = 1_000_000
 # A new cluster first has to create its offsets topic.
 _COORDINATOR_TIMEOUT_S = 30.0
 _LISTED_WITHIN_S = 30
+_RENEWAL_TIMEOUT_S = 1.0
 _FOR_EVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 HISTORY_KEPT_S = 60 * DAY_S
 _FOR_HISTORY = _FOR_EVER | {"retention.ms": str(1000 * HISTORY_KEPT_S)}
@@ -292,7 +293,13 @@ class Cluster:
         answers = self.admin.list_offsets(
             request, isolation_level=isolation, request_timeout=timeout_s
         )
-        return {place.partition: answer.result().offset for place, answer in answers.items()}
+        try:
+            return {place.partition: answer.result().offset for place, answer in answers.items()}
+        except KafkaException:
+            # The client would go on asking a former leader for minutes, so no retry would help.
+            with suppress(KafkaException):
+                self.partitions(topic, _RENEWAL_TIMEOUT_S)
+            raise
 
 
 def _is_led(partition: Any) -> bool:

@@ -7,7 +7,11 @@ import time
 from contextlib import ExitStack
 
 import pytest
+from confluent_kafka import ElectionType, TopicPartition
 
+from fraudcore.kafka.cluster import Cluster
+from fraudcore.kafka.reader import Reader, Start
+from fraudcore.kafka.settings import Kafka
 from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import kill, replicated, revive, running
 from tests.support.faults import with_and_without_scores
@@ -216,3 +220,31 @@ def test_history_is_still_right_after_the_broker_is_killed_and_restarted(node, c
             wait_for(site.no_transaction_is_open)
             cards.assert_scored_as_offline(site.values("scores"), cards.table)
             assert worker.stop() == 0
+
+
+def test_a_topics_end_is_found_after_its_leader_has_changed(java, tmp_path):
+    """No connection breaks when a cluster hands a partition back, so a client learns nothing."""
+    nodes = replicated(tmp_path)
+    with running(*nodes), Site(",".join(node.address for node in nodes)) as site:
+        topic = site.prefix + "labels"
+        operator = Cluster(Kafka(site.broker))
+        operator.ensure_topics([topic])
+
+        def first_partition():
+            return operator.admin.list_topics(topic, 10).topics[topic].partitions[0]
+
+        preferred = first_partition().leader
+        nodes[preferred - 1].process.terminate()
+        nodes[preferred - 1].process.wait()
+        revive(nodes[preferred - 1])
+        wait_for(lambda: len(first_partition().isrs) == 3)
+        assert first_partition().leader != preferred
+        site.produce([b"{}"], "labels")
+
+        with Reader(Cluster(Kafka(site.broker)), topic, Start(), fixed=True) as reader:
+            reader.mark_end()
+            places = [TopicPartition(topic, 0)]
+            operator.admin.elect_leaders(ElectionType.PREFERRED, places).result()
+            wait_for(lambda: first_partition().leader == preferred)
+            reader.mark_end()
+            assert sum(reader.ends.values()) == 1
