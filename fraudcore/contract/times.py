@@ -105,6 +105,11 @@ def counted_time(count: float, unit: str | None) -> datetime | None:
     return None
 
 
+def counted_seconds(count: float, unit: str | None) -> float | None:
+    """Gives None for a count that no date could have."""
+    return seconds(count if unit in (None, "seconds") else counted_time(count, unit))
+
+
 def join_parts(parts: tuple[Any, ...]) -> str:
     """Makes one text of a time that is spread over several fields."""
     return " ".join(unquote(as_text(part) or "") for part in parts)

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from typer import BadParameter, Option
 
 from fraudcore.contract.durations import read_duration
+from fraudcore.contract.schema import Schema
 from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
@@ -115,6 +116,12 @@ def _describe(
         time_style=TimeStyle(time_format, time_unit, date_order),
         omits_nulls=omits_nulls,
     )
+
+
+def time_unit_of(file: DataFile, *trained: Schema | None) -> str | None:
+    """A table's numbers count what --time-unit says, or else what a model's training file's did."""
+    styles = [file.time_style, *(schema.time_style for schema in trained if schema)]
+    return next((style.unit for style in styles if style.unit), None)
 
 
 def names(given: list[str] | None) -> tuple[str, ...]:

@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-from fraudcore.contract.times import seconds
+from fraudcore.contract.times import counted_seconds, seconds
 from fraudcore.errors import SetupError
 from fraudcore.kafka.settings import DEFAULT_BROKER, DEFAULT_PREFIX, Kafka, configure
 
@@ -59,14 +59,16 @@ def model_for(model: str, *, cards: bool) -> str:
     return CARDS_MODEL if cards and model == DEFAULT_MODEL else model
 
 
-def moment(option: str, text: str | None) -> float | None:
-    """Reads an ISO date, or a number for a table whose times are numbers."""
+def moment(option: str, text: str | None, unit: str | None) -> float | None:
+    """Reads an ISO date, or a number that counts the same `unit` as the table's times do."""
     if text is None:
         return None
     is_number = re.fullmatch(r"-?\d{1,19}(\.\d+)?", text) and not re.fullmatch(_DAY_IN_DIGITS, text)
-    time_s = seconds(float(text) if is_number else text)
+    time_s = counted_seconds(float(text), unit) if is_number else seconds(text)
     if time_s is None:
-        raise SetupError(f"{option} takes 2026-01-31, 2026-01-31T09:00 or seconds; not {text}.")
+        raise SetupError(
+            f"{option} takes 2026-01-31, 2026-01-31T09:00 or {unit or 'seconds'}; not {text}."
+        )
     return time_s
 
 

@@ -1,17 +1,22 @@
 """Options that the commands which make models share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import BadParameter, Option
 
 from fraudcore.errors import SetupError
+from fraudcore.files.file import DataFile
 from fraudstream.cli.options import moment, option_group, positive, share
 
 if TYPE_CHECKING:
     from model_training.packing import Destination
     from model_training.splitting import Split
     from model_training.thresholds import ThresholdRule
+
+SplitFor = Callable[[DataFile], "Split"]
+"""A date that is given as a number means nothing without its table's unit of time."""
 
 _LONGEST_NAME = 64
 
@@ -24,17 +29,21 @@ def _split(
     train_until: Annotated[str | None, Option(help="Learn only from before this date.")] = None,
     test_from: Annotated[str | None, Option(help="The first date to test on.")] = None,
     test_until: Annotated[str | None, Option(help="Test only on rows before this date.")] = None,
-) -> "Split":
+) -> SplitFor:
     from model_training.splitting import Split
     from models.manifest import Periods
 
-    periods = Periods(
-        train_from=moment("--train-from", train_from),
-        train_until=moment("--train-until", train_until),
-        test_from=moment("--test-from", test_from),
-        test_until=moment("--test-until", test_until),
-    )
-    return Split(split, test_size, seed, periods)
+    def split_for(file: DataFile) -> Split:
+        unit = file.time_style.unit
+        periods = Periods(
+            train_from=moment("--train-from", train_from, unit),
+            train_until=moment("--train-until", train_until, unit),
+            test_from=moment("--test-from", test_from, unit),
+            test_until=moment("--test-until", test_until, unit),
+        )
+        return Split(split, test_size, seed, periods)
+
+    return split_for
 
 
 def _rule(
@@ -92,6 +101,6 @@ def _destination(
     return Destination(out, overwrite, keep_training_rows, name)
 
 
-with_split = option_group("split", _split)
+with_split = option_group("split_for", _split)
 with_rule = option_group("rule", _rule)
 with_destination = option_group("destination", _destination)

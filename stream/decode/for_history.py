@@ -14,7 +14,7 @@ from fraudcore.contract.times import (
     LATEST_S,
     TimeStyle,
     all_seconds,
-    counted_time,
+    counted_seconds,
     read_date,
     read_iso_dates,
     seconds,
@@ -101,7 +101,7 @@ def _read_time(value: Any, style: TimeStyle, notation: Notation) -> float | None
         return seconds(read_date(value, TimeStyle()))
     if style.format:
         return None
-    return seconds(count if style.unit in (None, "seconds") else counted_time(count, style.unit))
+    return counted_seconds(count, style.unit)
 
 
 def _refuse(errors: Errors, row: int, name: str, fault: Fault) -> None:

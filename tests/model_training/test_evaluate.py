@@ -72,6 +72,22 @@ def test_dates_choose_any_period_but_the_training_one(evaluate):
         evaluate("--model", "good", "--test-from", "2026-01-12", "--test-until", "2026-01-20")
 
 
+@pytest.mark.parametrize(("unit", "first", "rows_each"), [("hours", 0, 3), ("days", 46_023, 72)])
+def test_a_number_for_a_date_counts_the_tables_own_unit(command, tmp_path, unit, first, rows_each):
+    def time_of(row):
+        return first + row // rows_each
+
+    data, model = tmp_path / "t.csv", tmp_path / "m"
+    TABLE.assign(booked=time_of(TABLE.index)).to_csv(data, index=False)
+    options = [*ROLES, "--time-unit", unit, "--model", "logistic", "--out", model]
+    command("train", data, *options, "--train-from", time_of(720), "--train-until", time_of(3600))
+    manifest = json.loads(command("model", "show", model, "--json"))
+    assert manifest["data"]["training_rows"] == 3600 - 720
+    period = ["--test-from", time_of(4320), "--test-until", time_of(5760)]
+    judged = json.loads(command("evaluate", data, "--model", model, *period, "--json"))
+    assert judged["rows"] == 5760 - 4320
+
+
 def test_features_on_another_scale_are_named(evaluate, tmp_path):
     TABLE.assign(amount=100 * TABLE.amount).to_csv(tmp_path / "cents.csv", index=False)
     [warning] = evaluate("--model", "good", data=tmp_path / "cents.csv")["warnings"]

@@ -94,6 +94,13 @@ def test_a_rule_is_met_on_the_rows_that_the_model_has_not_seen(imported, tmp_pat
         command("evaluate", tmp_path / "t.csv", "--model", tmp_path / "m")
 
 
+def test_a_number_for_the_end_of_training_counts_the_tables_own_unit(imported):
+    model = xgboost.XGBClassifier(n_jobs=1).fit(TABLE[NEVER_EMPTY][:1440], TABLE.fraud[:1440])
+    in_days = TABLE.assign(booked=46_023 + TABLE.index // 72)
+    card = imported(model, "--time-unit", "days", "--train-until", 46_043, table=in_days)
+    assert "up to 2026-01-20" in card
+
+
 def test_float32s_own_rounding_is_told_from_a_wrong_conversion(imported, tmp_path, caplog):
     """Near five million, float32 holds only halves, and the balances differ by hundreds."""
     own = normalising_network(TABLE, tmp_path, NEVER_EMPTY)

@@ -1,14 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Context, Option
 
 from fraudstream.cli.data_options import Describe, with_file_options
 from fraudstream.cli.options import DataArgument
-from fraudstream.cli.training_options import with_split
-
-if TYPE_CHECKING:
-    from model_training.splitting import Split
+from fraudstream.cli.training_options import SplitFor, with_split
 
 _NOT_FOR_TRAIN = ("data", "out", "model", "sampler", "everything")
 
@@ -19,7 +16,7 @@ def compare(
     context: Context,
     data: DataArgument,
     describe: Describe,
-    split: "Split",
+    split_for: SplitFor,
     out: Annotated[Path, Option(help="The folder for report.html and results.json.")],
     model: Annotated[list[str] | None, Option(help="Only this kind. Repeatable.")] = None,
     sampler: Annotated[list[str] | None, Option(help="Only this sampler. Repeatable.")] = None,
@@ -29,7 +26,8 @@ def compare(
     from model_training.report.compare import choose_pairs, compare
 
     pairs = choose_pairs(model or [], sampler or [], everything=everything)
-    print(compare(describe(data), split, pairs, out, _options_for_train(context)))
+    file = describe(data)
+    print(compare(file, split_for(file), pairs, out, _options_for_train(context)))
 
 
 def _options_for_train(context: Context) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.data_options import Describe, time_unit_of, with_file_options
 from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, JsonOption, RulesOption, moment
 
 if TYPE_CHECKING:
@@ -38,11 +38,12 @@ def evaluate(
     from models.bundle import load
     from models.rules.file import read_rules
 
-    start, end = moment("--test-from", test_from), moment("--test-until", test_until)
     models = {name: load(name) for name in model or [DEFAULT_MODEL]}
+    file = describe(data)
+    unit = time_unit_of(file, *(one.schema for one in models.values()))
+    start, end = moment("--test-from", test_from, unit), moment("--test-until", test_until, unit)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    file = describe(data)
     rulebooks = {}
     if rules:
         rules_file = read_rules(rules)

@@ -46,8 +46,9 @@ def export(
     from fraudstream.learning.exporting_labels import export_labels
     from models.bundle import load
 
-    period = moment("--from", start), moment("--until", until)
     schema = load(model).schema
+    unit = schema.time_style.unit
+    period = moment("--from", start, unit), moment("--until", until, unit)
     kafka, feed = open_feed(kafka, feed_file, registry_url)
     paths = out / "transactions.jsonl", out / "labels.jsonl"
     if paths[0].exists():

@@ -5,7 +5,7 @@ from typer import Option, Typer
 from fraudcore.errors import SetupError
 from fraudcore.kafka.settings import Kafka
 from fraudcore.kafka.waiting import wait_for_cluster
-from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.data_options import Describe, time_unit_of, with_file_options
 from fraudstream.cli.feed_options import FeedOption, open_feed
 from fraudstream.cli.options import (
     DataArgument,
@@ -42,9 +42,10 @@ def load(
     from fraudcore.files.for_history import read_for_history
     from fraudstream.history.loading import load
 
-    until_s = moment("--until", until)
+    file, trained = describe(data), _schema_with_history(model)
+    until_s = moment("--until", until, time_unit_of(file, trained))
     kafka, _ = open_feed(kafka, feed_file)
-    schema, rows = read_for_history(describe(data), _schema_with_history(model))
+    schema, rows = read_for_history(file, trained)
     cluster = wait_for_cluster(kafka)
     cluster.require_feed_topic()
     cluster.ensure_topics([kafka.topics.transactions])

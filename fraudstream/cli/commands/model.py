@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from fraudstream.cli.data_options import Describe, names, with_file_options
+from fraudstream.cli.data_options import Describe, names, time_unit_of, with_file_options
 from fraudstream.cli.options import DEFAULT_MODEL, JsonOption, ModelOption, moment
 from fraudstream.cli.training_options import with_destination, with_rule
 
@@ -66,11 +66,13 @@ def import_(
     from model_training.importing.opening import open_model
     from models.bundle import load
 
+    table = describe(data)
+    lent = load(features_of).schema if features_of else None
     settings = Import(
         name=file.stem,
         rule=rule,
-        train_until=moment("--train-until", train_until),
-        lent=load(features_of).schema if features_of else None,
+        train_until=moment("--train-until", train_until, time_unit_of(table, lent)),
+        lent=lent,
     )
     original = open_model(file, scaler_file, names(scale), trusted=trust_pickle)
-    print_card(import_model(original, describe(data), settings, destination))
+    print_card(import_model(original, table, settings, destination))

@@ -7,11 +7,10 @@ from typer import Option
 from fraudcore.errors import SetupError
 from fraudstream.cli.data_options import Describe, with_file_options
 from fraudstream.cli.options import DataArgument, JsonOption
-from fraudstream.cli.training_options import with_destination, with_rule, with_split
+from fraudstream.cli.training_options import SplitFor, with_destination, with_rule, with_split
 
 if TYPE_CHECKING:
     from model_training.packing import Destination
-    from model_training.splitting import Split
     from model_training.thresholds import ThresholdRule
 
 _JSON_SPELLINGS = {"None": "null", "True": "true", "False": "false"}
@@ -24,7 +23,7 @@ _JSON_SPELLINGS = {"None": "null", "True": "true", "False": "false"}
 def train(
     data: DataArgument,
     describe: Describe,
-    split: "Split",
+    split_for: SplitFor,
     rule: "ThresholdRule | None",
     destination: "Destination",
     model: Annotated[
@@ -58,9 +57,10 @@ def train(
     from model_training.recipe import Recipe
     from model_training.thresholds import ThresholdRule
 
+    file = describe(data)
     recipe = Recipe(
         kind=model,
-        split=split,
+        split=split_for(file),
         sampler=sampler,
         scaler=scaler,
         scaled=tuple(scale.split(",")) if scale else None,
@@ -68,7 +68,7 @@ def train(
         rule=rule or ThresholdRule(),
         folds=folds,
     )
-    trained = train_bundle(describe(data), recipe, destination)
+    trained = train_bundle(file, recipe, destination)
     if as_json:
         manifest = trained.manifest
         assert manifest.test is not None  # Only an imported model is untested.
