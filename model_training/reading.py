@@ -62,7 +62,7 @@ def _split_the_labelled(
     data: DataFile, schema: Schema, rows: Rows, split: Split
 ) -> tuple[Indices, Indices]:
     """A row that is too recent to have its label is in neither part, but feeds history."""
-    is_labelled = has_had_time(data, rows, data.label_delay_s, has_times=bool(schema.time))
+    is_labelled = has_had_time(data, schema, rows, data.label_delay_s)
     places = np.flatnonzero(is_labelled)
     labelled = rows if is_labelled.all() else rows[places]
     gap_s = data.label_delay_s if schema.time else None

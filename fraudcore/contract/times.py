@@ -81,11 +81,15 @@ def all_seconds(moments: Sequence[datetime | None]) -> Floats:
     return np.array([seconds(moment) for moment in moments], np.float64)
 
 
+def as_date(time_s: float) -> datetime:
+    return _EPOCH + timedelta(seconds=time_s)
+
+
 def spell_time(time_s: float) -> str:
     """A time that is a real date is written as one."""
     if not EARLIEST_DATE_S <= time_s <= LATEST_S:
-        return f"time {time_s:.0f}"
-    return str(_EPOCH + timedelta(seconds=round(time_s)))
+        return f"time {time_s:.0f} s"
+    return str(as_date(round(time_s)))
 
 
 def iso_date(time_s: float | None) -> str | None:

@@ -13,24 +13,24 @@ from fraudcore.contract.arrays import Flags
 from fraudcore.contract.durations import spell_span
 from fraudcore.contract.labels import in_force
 from fraudcore.contract.rows import Report, Rows
+from fraudcore.contract.schema import Schema
 from fraudcore.contract.times import EARLIEST_DATE_S, spell_time
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
-from fraudcore.files.labels import LabelRow, labels_file_of, read_labels
+from fraudcore.files.labels import MOST_MISTYPED, LabelRow, read_labels_of, require_one_clock
 
 log = logging.getLogger(__name__)
-
-_MOST_MISTYPED = 2
 
 
 class Labelling:
     """A row that has no label is taken for genuine. `has_had_time` says where that is safe."""
 
-    def __init__(self, table: DataFile) -> None:
+    def __init__(self, table: DataFile, schema: Schema) -> None:
         self._table = table
-        self._matched = 0
+        self._has_times = bool(table.time or schema.time)
+        self._waits_s: list[float] = []
         self._by_id: dict[str, list[LabelRow]] = defaultdict(list)
-        for label in read_labels(labels_file_of(table)):
+        for label in read_labels_of(table, schema):
             self._by_id[label.transaction_id].append(label)
 
     def add_to(self, rows: Rows) -> Rows:
@@ -39,29 +39,31 @@ class Labelling:
         reports = np.full(len(rows), None)
         for row, id_ in enumerate(rows.ids.tolist()):
             if labels := self._by_id.get(id_):
-                self._matched += 1
                 # A label that was dated before its own transaction would give that one away.
                 earliest = float(rows.times[row])
                 reports[row] = [
                     Report(max(label.known_at, earliest), label.fraud) for label in in_force(labels)
                 ]
                 frauds[row] = reports[row][-1].is_fraud
+                self._waits_s.append(max(label.known_at for label in labels) - earliest)
         return replace(rows, labels=frauds, reports=reports)
 
     def check_matches(self) -> None:
         """Call it after the last rows."""
         table = self._table
-        if not self._matched:
+        if not self._waits_s:
             raise SetupError(f"No transaction_id of {table.labels} is an id of {table}: see --id.")
-        if others := len(self._by_id) - self._matched:
+        if self._has_times:
+            require_one_clock(self._waits_s)
+        if others := len(self._by_id) - len(self._waits_s):
             log.info("%s of the ids in %s are not in the table.", f"{others:,}", table.labels)
 
 
-def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_times: bool) -> Flags:
+def has_had_time(table: DataFile, schema: Schema, rows: Rows, delay_s: float | None) -> Flags:
     """Marks the rows that are old enough for a fraud among them to have had its label."""
     if table.labels is None:
         return np.ones(len(rows), bool)
-    if not has_times:
+    if not schema.time:
         if not _may_trust_the_rest(table, rows):
             raise SetupError(
                 "With no times, a row that has no label may be a fraud whose label has yet to "
@@ -73,7 +75,7 @@ def has_had_time(table: DataFile, rows: Rows, delay_s: float | None, *, has_time
             "With --labels, a recent row may be a fraud whose label has yet to come: say how long "
             "a label takes, as with --label-delay 30d."
         )
-    complete_until = _complete_until(table, rows)
+    complete_until = _complete_until(table, schema, rows)
     is_old_enough: Flags = rows.times + delay_s <= complete_until
     end, delay = spell_time(complete_until), spell_span(delay_s)
     cause = f"The labels end at {end}, and a label takes {delay} to come"
@@ -92,9 +94,9 @@ def _may_trust_the_rest(table: DataFile, rows: Rows) -> bool:
     return not unlabelled or table.unlabelled_are_genuine
 
 
-def _complete_until(table: DataFile, rows: Rows) -> float:
+def _complete_until(table: DataFile, schema: Schema, rows: Rows) -> float:
     """Verdicts come within hours, so they do not show how far chargebacks have been taken in."""
-    labels = read_labels(labels_file_of(table))
+    labels = read_labels_of(table, schema)
     others = [label for label in labels if not label.is_review]
     if not (others or _may_trust_the_rest(table, rows)):
         raise SetupError(
@@ -106,8 +108,8 @@ def _complete_until(table: DataFile, rows: Rows) -> float:
     if last_row < EARLIEST_DATE_S <= max(known_ats, default=0):
         raise SetupError(
             f"{table.labels} has dates in known_at, and the times of {table} are no dates: give "
-            "it in seconds on their clock, or leave it out."
+            "it as a number on their clock, or leave it out."
         )
     # Neither a mistyped year nor a date in the future may make recent rows look old.
-    end = min(heapq.nlargest(_MOST_MISTYPED + 1, known_ats), default=last_row)
+    end = min(heapq.nlargest(MOST_MISTYPED + 1, known_ats), default=last_row)
     return min(end, max(time.time(), last_row))

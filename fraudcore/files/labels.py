@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,18 +13,23 @@ from fraudcore.contract.keys import fault_of_key, read_key
 from fraudcore.contract.messages import FROM_REVIEW
 from fraudcore.contract.names import closest, words_of
 from fraudcore.contract.schema import Schema
-from fraudcore.contract.times import EARLIEST_DATE_S
+from fraudcore.contract.times import EARLIEST_DATE_S, TimeStyle
 from fraudcore.contract.values import as_text, read_label
+from fraudcore.errors import SetupError
 from fraudcore.files.cells import Cells
 from fraudcore.files.file import DataFile
 from fraudcore.files.formats.opening import column_names, each_part
 from fraudcore.files.part import LONGEST_ID, Part
 from fraudcore.files.places import Use, find_places
+from fraudcore.files.survey import time_style_of
+from fraudcore.files.time_style import TimeColumn, settle_style
 from fraudcore.files.times import TimeReader
 
 ID = "transaction_id"
 FRAUD = "fraud"
 KNOWN_AT = "known_at"
+MOST_MISTYPED = 2
+"""This many of a file's dates may be wild, and say nothing about the rest."""
 _OTHERS = ("source", "merchant", "card", "note")
 _NAMES_A_DATE = re.compile(r"dat(?:e|um)|time|\b(?:day|dt|at|on|when|reported|received|raised)\b")
 # A spreadsheet writes a day as its midnight. One with a zone, or an epoch, is meant as it stands.
@@ -50,18 +55,35 @@ class LabelRow:
         return self.source == FROM_REVIEW
 
 
-def labels_file_of(table: DataFile) -> DataFile:
-    """Describes a table's --labels file, which is taken to be written in the same way."""
+def read_labels_of(table: DataFile, schema: Schema) -> list[LabelRow]:
+    """Reads a table's --labels file, which is taken to be written in the same way."""
     assert table.labels
-    style = replace(table.time_style, format=None, unit=None)
-    return DataFile(
+    style = TimeStyle(order=table.time_style.order)
+    file = DataFile(
         [table.labels], encoding=table.encoding, fraud_value=table.fraud_value, time_style=style
     )
+    return read_labels(file, time_style_of(table, schema))
 
 
-def read_labels(file: DataFile, *, are_all_frauds: bool = False) -> list[LabelRow]:
-    """The file's id, label and time stand for its columns transaction_id, fraud and known_at."""
-    return list(_read(replace(file, omits_nulls=True), are_all_frauds))
+def read_labels(
+    file: DataFile, of_transactions: TimeStyle | None = None, *, are_all_frauds: bool = False
+) -> list[LabelRow]:
+    """The file's id, label and time stand for its columns transaction_id, fraud and known_at.
+
+    A number in known_at counts the unit of the transactions' times, if their style is known.
+    """
+    like = TimeStyle(unit=of_transactions.unit) if of_transactions else None
+    return list(_read(replace(file, omits_nulls=True), like, are_all_frauds))
+
+
+def require_one_clock(waits_s: Sequence[float]) -> None:
+    """Each wait runs from a transaction to its label. A time zone could explain a day less."""
+    too_early = sum(wait_s < -DAY_S for wait_s in waits_s)
+    if too_early > max(MOST_MISTYPED, len(waits_s) / 2):
+        raise SetupError(
+            "Most of the labels are dated over a day before their transactions, so they would "
+            "count too soon. Write known_at as a date, or in the unit of the transactions' times."
+        )
 
 
 def unread_date_column(file: DataFile) -> str | None:
@@ -77,7 +99,7 @@ def is_fit_id(id_: str) -> bool:
     return 0 < len(id_.strip()) <= LONGEST_ID and read_key(id_) is not None
 
 
-def _read(file: DataFile, are_all_frauds: bool) -> Iterator[LabelRow]:
+def _read(file: DataFile, like: TimeStyle | None, are_all_frauds: bool) -> Iterator[LabelRow]:
     landmarks = [file.id or ID, file.label or FRAUD, file.time or KNOWN_AT]
     for cells in each_part(file, landmarks):
         schema = _schema_of(cells, file, are_all_frauds)
@@ -85,7 +107,7 @@ def _read(file: DataFile, are_all_frauds: bool) -> Iterator[LabelRow]:
         places = find_places(cells, file, schema, others, Use.IN_TIME, earlier=None)
         assert places.id is not None
         part = Part(file, cells, places, landmarks, currencies={})
-        time_reader = TimeReader(replace(file, paths=[cells.path]), schema, Use.IN_TIME, landmarks)
+        time_reader = _time_reader(replace(file, paths=[cells.path]), schema, like, landmarks)
         for _ in part.chunks():
             frauds = [True] * part.size
             if places.label is not None:
@@ -111,6 +133,15 @@ def _schema_of(cells: Cells, file: DataFile, are_all_frauds: bool) -> Schema:
         cells.find(file.label or FRAUD, "; `labels import` has --label and --all-fraud")
     time = file.time or (KNOWN_AT if cells.has(KNOWN_AT) else None)
     return Schema(features=(), time=time, amount="amount", label=FRAUD, id=ID)
+
+
+def _time_reader(
+    file: DataFile, schema: Schema, like: TimeStyle | None, landmarks: list[str]
+) -> TimeReader:
+    if schema.time:
+        style = settle_style(TimeColumn(file, schema.time, landmarks), like, is_needed=True)
+        schema = replace(schema, time_style=style or TimeStyle())
+    return TimeReader(file, schema, Use.IN_TIME, landmarks)
 
 
 def _ids(part: Part, place: int) -> list[str]:

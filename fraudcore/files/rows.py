@@ -32,7 +32,7 @@ def read_chunks(
         if file.leaves_out(name):
             raise SetupError(f"The model needs {name}, which --features or --ignore leaves out.")
     reader = _TableReader(file, schema, TimeReader(file, schema, use, schema.features))
-    labelling = Labelling(file) if file.labels else None
+    labelling = Labelling(file, schema) if file.labels else None
     places = None
     for cells in each_part(file, schema.features):
         places = find_places(cells, file, schema, carry, use, earlier=places)

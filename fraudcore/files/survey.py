@@ -90,6 +90,18 @@ def survey(file: DataFile, *, needs_label: bool = True, use: Use = Use.IN_TIME) 
     return ColumnChoice(schema, left_out, secrets)
 
 
+def time_style_of(file: DataFile, trained: Schema | None) -> TimeStyle:
+    """Says how the table's times will be read, for training or else by a bundle's schema."""
+    name = file.time or (trained and trained.time) or _KAGGLE_TIME
+    column = TimeColumn(file, name, trained.features if trained else _landmarks(file))
+    try:
+        style = settle_style(column, trained.time_style if trained else None, is_needed=True)
+    except SetupError:
+        # Reading the table gives the same error, if it needs the times.
+        style = None
+    return style or TimeStyle()
+
+
 def _landmarks(file: DataFile) -> list[str]:
     names = [file.label or _KAGGLE_LABEL, file.amount or _KAGGLE_AMOUNT, file.id or ""]
     names += (file.time or _KAGGLE_TIME).split(",")

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 from typer import BadParameter, Option
 
 from fraudcore.contract.durations import read_duration
-from fraudcore.contract.schema import Schema
 from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
@@ -33,6 +32,10 @@ FraudValueOption = Annotated[
     str | None, _option(help="The label's word for fraud. Every other is then genuine.")
 ]
 TimeFormatOption = Annotated[str | None, _option(help="As for strptime, such as '%y/%m/%d %H:%M'.")]
+TimeUnitOption = Annotated[
+    Literal["days", "hours", "minutes", "seconds", "ms", "us", "ns"] | None,
+    _option(help="What a time that is a number counts. days are a spreadsheet's."),
+]
 EncodingOption = Annotated[str, _option(help="Such as cp1252.", callback=_known_encoding)]
 DecimalOption = Annotated[
     Literal[".", ","] | None, _option(help="The decimal mark, where no number shows it.")
@@ -60,10 +63,7 @@ def _describe(
         str | None, _option(help="The column of seconds, epochs or dates, or several, as A,B.")
     ] = None,
     time_format: TimeFormatOption = None,
-    time_unit: Annotated[
-        Literal["days", "hours", "minutes", "seconds", "ms", "us", "ns"] | None,
-        _option(help="What a time that is a number counts. days are a spreadsheet's."),
-    ] = None,
+    time_unit: TimeUnitOption = None,
     amount: Annotated[str | None, _option(help="The column of amounts.")] = None,
     id_: Annotated[str | None, _option("--id", help="A column of unique ids.")] = None,
     card: Annotated[str | None, _option(help="The column of cards, for their history.")] = None,
@@ -116,12 +116,6 @@ def _describe(
         time_style=TimeStyle(time_format, time_unit, date_order),
         omits_nulls=omits_nulls,
     )
-
-
-def time_unit_of(file: DataFile, *trained: Schema | None) -> str | None:
-    """A table's numbers count what --time-unit says, or else what a model's training file's did."""
-    styles = [file.time_style, *(schema.time_style for schema in trained if schema)]
-    return next((style.unit for style in styles if style.unit), None)
 
 
 def names(given: list[str] | None) -> tuple[str, ...]:

@@ -3,7 +3,6 @@
 import functools
 import inspect
 import math
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import chain
@@ -12,11 +11,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
-from fraudcore.contract.times import counted_seconds, seconds
-from fraudcore.errors import SetupError
 from fraudcore.kafka.settings import DEFAULT_BROKER, DEFAULT_PREFIX, Kafka, configure
-
-_DAY_IN_DIGITS = r"(19|20)\d\d[01]\d[0-3]\d"
 
 DEFAULT_MODEL = "shipped:forest"
 CARDS_MODEL = "shipped:cards"
@@ -57,19 +52,6 @@ def share(value: float | None) -> float | None:
 def model_for(model: str, *, cards: bool) -> str:
     """--cards only changes the default, so that a model trained on the simulation can be tried."""
     return CARDS_MODEL if cards and model == DEFAULT_MODEL else model
-
-
-def moment(option: str, text: str | None, unit: str | None) -> float | None:
-    """Reads an ISO date, or a number that counts the same `unit` as the table's times do."""
-    if text is None:
-        return None
-    is_number = re.fullmatch(r"-?\d{1,19}(\.\d+)?", text) and not re.fullmatch(_DAY_IN_DIGITS, text)
-    time_s = counted_seconds(float(text), unit) if is_number else seconds(text)
-    if time_s is None:
-        raise SetupError(
-            f"{option} takes 2026-01-31, 2026-01-31T09:00 or {unit or 'seconds'}; not {text}."
-        )
-    return time_s
 
 
 def option_group(name: str, build: Callable[..., Any]) -> Callable[[Any], Any]:

@@ -8,7 +8,8 @@ from typer import BadParameter, Option
 
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
-from fraudstream.cli.options import moment, option_group, positive, share
+from fraudstream.cli.dates import moment_in_table
+from fraudstream.cli.options import option_group, positive, share
 
 if TYPE_CHECKING:
     from model_training.packing import Destination
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from model_training.thresholds import ThresholdRule
 
 SplitFor = Callable[[DataFile], "Split"]
-"""A date that is given as a number means nothing without its table's unit of time."""
+"""Makes the split for a table. Its dates may be numbers, which only the table can explain."""
 
 _LONGEST_NAME = 64
 
@@ -34,12 +35,11 @@ def _split(
     from models.manifest import Periods
 
     def split_for(file: DataFile) -> Split:
-        unit = file.time_style.unit
         periods = Periods(
-            train_from=moment("--train-from", train_from, unit),
-            train_until=moment("--train-until", train_until, unit),
-            test_from=moment("--test-from", test_from, unit),
-            test_until=moment("--test-until", test_until, unit),
+            train_from=moment_in_table("--train-from", train_from, file),
+            train_until=moment_in_table("--train-until", train_until, file),
+            test_from=moment_in_table("--test-from", test_from, file),
+            test_until=moment_in_table("--test-until", test_until, file),
         )
         return Split(split, test_size, seed, periods)
 

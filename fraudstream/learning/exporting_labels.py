@@ -8,7 +8,7 @@ import orjson
 
 from fraudcore.contract.messages import FOR_HISTORY, FROM_REPLAY, Label
 from fraudcore.contract.reading import read_label, when_known
-from fraudcore.contract.times import EARLIEST_DATE_S, iso_date
+from fraudcore.contract.times import EARLIEST_DATE_S, as_date, iso_date
 from fraudcore.files.labels import FRAUD, ID, KNOWN_AT, is_fit_id
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
@@ -17,15 +17,18 @@ from fraudstream.learning.exporting import Exported
 log = logging.getLogger(__name__)
 
 
-def export_labels(cluster: Cluster, exported: Exported, file: IO[bytes]) -> None:
-    """Writes those of other periods too, so that the latest file serves every earlier export."""
+def export_labels(cluster: Cluster, exported: Exported, unit: str | None, file: IO[bytes]) -> None:
+    """Writes those of other periods too, so that the latest file serves every earlier export.
+
+    `unit` is what the transactions' times count, if they are numbers.
+    """
     count = 0
     with_labels = set()
     for label, known_at in _read(cluster, exported):
         row = {
             ID: label.transaction_id,
             FRAUD: label.fraud,
-            KNOWN_AT: _on_the_tables_clock(label, known_at, exported),
+            KNOWN_AT: _on_the_tables_clock(label, known_at, exported, unit),
             "source": label.source,
             "by": label.by,
             "note": label.note,
@@ -63,10 +66,15 @@ def _belongs(label: Label, exported: Exported) -> bool:
     return is_of_this_traffic and label.source != FOR_HISTORY
 
 
-def _on_the_tables_clock(label: Label, known_at: float, exported: Exported) -> str | float | None:
+def _on_the_tables_clock(
+    label: Label, known_at: float, exported: Exported, unit: str | None
+) -> str | float | None:
     """A label whose time is on another clock is left undated, so that --label-delay dates it."""
     if label.known_at is None and label.source == FROM_REPLAY:
         return None
     if exported.last_time >= EARLIEST_DATE_S:
         return iso_date(known_at)
-    return known_at if abs(known_at) < EARLIEST_DATE_S else None
+    if abs(known_at) >= EARLIEST_DATE_S:
+        return None
+    # A number would be read in the table's unit. A date is the same moment in any.
+    return known_at if unit in (None, "seconds") else as_date(known_at).isoformat()

@@ -13,7 +13,7 @@ from fraudcore.contract.schema import Schema
 from fraudcore.contract.sensitive import mask_card_numbers
 from fraudcore.contract.times import iso_date, seconds
 from fraudcore.errors import SetupError
-from fraudcore.files.labels import LabelRow
+from fraudcore.files.labels import LabelRow, require_one_clock
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.retention import keep_at_least
@@ -54,6 +54,7 @@ def prepare(
     ids = {row.transaction_id for row in new_rows}
     found = among_alerts(cluster, ids, has_model=model is not None) if ids else {}
     found |= among_transactions(cluster, ids - found.keys(), schema, feed, tokens)
+    require_one_clock(_waits_s(new_rows, found))
 
     matched, unmatched = [], []
     for row in new_rows:
@@ -101,6 +102,16 @@ def _not_yet_sent(rows: list[LabelRow], sent: _Sent) -> list[LabelRow]:
         if is_new:
             new_rows[row.transaction_id, said] = row
     return list(new_rows.values())
+
+
+def _waits_s(rows: list[LabelRow], found: dict[str, Label]) -> list[float]:
+    """How long after its transaction each row was known, where Kafka has that one's time."""
+    times = {id_: seconds(label.transaction_time) for id_, label in found.items()}
+    return [
+        row.known_at - time_s
+        for row in rows
+        if (time_s := times.get(row.transaction_id)) is not None
+    ]
 
 
 def _is_overtaken(row: LabelRow, earlier: list[tuple[bool, float | None]]) -> bool:

@@ -117,7 +117,7 @@ def _is_between(reading: _Reading, start: float | None, end: float | None) -> Fl
 def _has_had_time(data: DataFile, readings: Mapping[str, _Reading], main: _Reading) -> Flags:
     delays = [one.schema.label_delay_s for one in readings.values()]
     longest = max((delay_s for delay_s in delays if delay_s is not None), default=None)
-    return has_had_time(data, main.rows, longest, has_times=bool(main.schema.time))
+    return has_had_time(data, main.schema, main.rows, longest)
 
 
 def _seen_until(model: Model) -> float:

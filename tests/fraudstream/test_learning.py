@@ -8,9 +8,13 @@ import pytest
 from playwright.sync_api import expect
 
 from fraudcore.contract.labels import LONGEST_NOTE
+from fraudcore.contract.times import TimeStyle
+from fraudcore.files.file import DataFile
+from fraudcore.files.labels import read_labels
 from models.bundle import load
 from tests.support.browser import press_when_ready, send_label, shows, sit_down, start_dashboard
 from tests.support.cards import DELAY, CardData, scores_of, send
+from tests.support.own_models import ROLES, payments
 from tests.support.processes import run, wait_for
 from tests.support.records import fraud, transaction
 
@@ -160,6 +164,27 @@ def test_a_card_number_is_masked_even_where_a_long_note_is_cut(site, tmp_path):
     (tmp_path / "noted.csv").write_text(f"transaction_id,fraud,note\nx,yes,{note}\n")
     site.run("labels", "import", tmp_path / "noted.csv", "--force")
     assert [label["note"][-16:] for label in site.values("labels")] == ["x************111"]
+
+
+def test_times_in_hours_keep_their_unit_through_an_import_and_an_export(site, tmp_path):
+    table = payments().assign(booked=lambda rows: rows.index // 3, id=lambda rows: rows.index)
+    table.to_csv(tmp_path / "t.csv", index=False)
+    options = [*ROLES, "--time-unit", "hours", "--features", "risk", "--model", "logistic"]
+    run("train", tmp_path / "t.csv", *options, "--out", tmp_path / "m")
+    site.create("transactions")
+    site.produce(row.encode() for row in table.to_json(orient="records", lines=True).splitlines())
+    frauds = table[table.fraud == 1]
+    labels = pd.DataFrame({"transaction_id": frauds.id, "fraud": 1, "known_at": frauds.booked + 48})
+    labels.to_csv(tmp_path / "cb.csv", index=False)
+    importing = ["labels", "import", tmp_path / "cb.csv", "--model", tmp_path / "m"]
+    assert "before their transactions" in site.refusal(*importing, "--time-unit", "seconds")
+    site.run(*importing)
+
+    options = ["--model", tmp_path / "m", "--out", tmp_path, "--from", 100, "--until", 900]
+    assert "--time-unit hours" in site.run("export", *options).stdout
+    assert len(lines_of(tmp_path / "transactions.jsonl")) == 3 * 800
+    exported = read_labels(DataFile([tmp_path / "labels.jsonl"]), TimeStyle(unit="hours"))
+    assert sorted(label.known_at / 3600 for label in exported) == labels.known_at.tolist()
 
 
 def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp_path):

@@ -72,20 +72,34 @@ def test_dates_choose_any_period_but_the_training_one(evaluate):
         evaluate("--model", "good", "--test-from", "2026-01-12", "--test-until", "2026-01-20")
 
 
-@pytest.mark.parametrize(("unit", "first", "rows_each"), [("hours", 0, 3), ("days", 46_023, 72)])
-def test_a_number_for_a_date_counts_the_tables_own_unit(command, tmp_path, unit, first, rows_each):
-    def time_of(row):
-        return first + row // rows_each
-
+@pytest.mark.parametrize(
+    ("times", "style"),
+    [
+        (TABLE.index // 3, ["--time-unit", "hours"]),
+        (46_023 + TABLE.index // 72, ["--time-unit", "days"]),
+        (20_000_000 + TABLE.index, ["--time-unit", "ms"]),
+        (TABLE.booked.dt.strftime("%y%m%d"), ["--time-format", "%y%m%d"]),
+        (TABLE.booked.dt.strftime("%Y%m%d%H%M%S"), []),
+    ],
+)
+def test_a_number_for_a_date_is_read_as_the_tables_times_are(command, tmp_path, times, style):
     data, model = tmp_path / "t.csv", tmp_path / "m"
-    TABLE.assign(booked=time_of(TABLE.index)).to_csv(data, index=False)
-    options = [*ROLES, "--time-unit", unit, "--model", "logistic", "--out", model]
-    command("train", data, *options, "--train-from", time_of(720), "--train-until", time_of(3600))
+    TABLE.assign(booked=times).to_csv(data, index=False)
+    options = [*ROLES, *style, "--model", "logistic", "--out", model]
+    command("train", data, *options, "--train-from", times[720], "--train-until", times[3600])
     manifest = json.loads(command("model", "show", model, "--json"))
     assert manifest["data"]["training_rows"] == 3600 - 720
-    period = ["--test-from", time_of(4320), "--test-until", time_of(5760)]
+    period = ["--test-from", times[4320], "--test-until", times[5760]]
     judged = json.loads(command("evaluate", data, "--model", model, *period, "--json"))
     assert judged["rows"] == 5760 - 4320
+
+
+def test_a_bundles_unit_does_not_reach_a_table_of_dates(evaluate, command, tmp_path):
+    epochs = TABLE.booked.map(lambda moment: int(moment.timestamp()))
+    TABLE.assign(booked=1000 * epochs)[:3000].to_csv(tmp_path / "ms.csv", index=False)
+    options = [*ROLES, "--time-unit", "ms", "--model", "logistic", "--out", tmp_path / "m"]
+    command("train", tmp_path / "ms.csv", *options)
+    assert evaluate("--model", tmp_path / "m", "--test-from", epochs[5000])["rows"] == 1000
 
 
 def test_features_on_another_scale_are_named(evaluate, tmp_path):

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.labels import read_labels
@@ -37,6 +38,39 @@ def test_labels_apart_give_the_scores_of_a_label_column(cards, unlabelled, tmp_p
     for labels in (chargebacks(cards.table), chargebacks(cards.table).drop(columns="known_at")):
         scores = scores_of(unlabelled, cards.model, "--labels", saved(labels, tmp_path))
         assert scores.score.equals(cards.scores.score)
+
+
+def test_a_number_in_known_at_counts_the_tables_unit(cards, tmp_path):
+    def in_ms(dates):
+        return (pd.to_datetime(dates) - pd.Timestamp(0)) // pd.Timedelta("1ms")
+
+    def in_days(dates):
+        return (pd.to_datetime(dates) - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D")
+
+    def scores(counted, known_ats, unit):
+        rows = cards.table.drop(columns="fraud").assign(time=counted(cards.table.time))
+        rows.to_csv(tmp_path / "rows.csv", index=False)
+        options = ["--labels", saved(labels.assign(known_at=known_ats), tmp_path)]
+        return scores_of(tmp_path / "rows.csv", cards.model, *options, "--time-unit", unit).score
+
+    labels = chargebacks(cards.table)
+    assert scores(in_ms, in_ms(labels.known_at), "ms").equals(cards.scores.score)
+    from_dates = scores(in_days, labels.known_at, "days")
+    assert scores(in_days, in_days(labels.known_at), "days").equals(from_dates)
+
+
+def test_labels_on_another_clock_are_refused(cards, unlabelled, tmp_path):
+    labels = chargebacks(cards.table).assign(known_at=lambda rows: rows.index)
+    options = ["--model", cards.model, "--labels", saved(labels, tmp_path)]
+    assert "over a day before their transactions" in refusal("score", unlabelled, *options)
+
+
+def test_day_numbers_are_refused_if_nothing_says_what_they_count(tmp_path):
+    path = saved(pd.DataFrame({"transaction_id": ["a"], "fraud": 1, "known_at": 46_025}), tmp_path)
+    with pytest.raises(SetupError, match="pass --time-unit days or seconds"):
+        read_labels(DataFile([path]))
+    [label] = read_labels(DataFile([path]), TimeStyle(unit="days"))
+    assert label.known_at == pd.Timestamp("2026-01-03 23:59:59").timestamp()
 
 
 def test_a_label_counts_only_while_it_stands(cards, unlabelled, tmp_path):

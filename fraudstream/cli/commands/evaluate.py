@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from fraudstream.cli.data_options import Describe, time_unit_of, with_file_options
-from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, JsonOption, RulesOption, moment
+from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.dates import moment_in_table
+from fraudstream.cli.options import DEFAULT_MODEL, DataArgument, JsonOption, RulesOption
 
 if TYPE_CHECKING:
     from model_training.judging.figures import Judgement
@@ -40,8 +41,9 @@ def evaluate(
 
     models = {name: load(name) for name in model or [DEFAULT_MODEL]}
     file = describe(data)
-    unit = time_unit_of(file, *(one.schema for one in models.values()))
-    start, end = moment("--test-from", test_from, unit), moment("--test-until", test_until, unit)
+    trained = next((one.schema for one in models.values() if one.schema.time), None)
+    start = moment_in_table("--test-from", test_from, file, trained)
+    end = moment_in_table("--test-until", test_until, file, trained)
     if out:
         out.mkdir(parents=True, exist_ok=True)
     rulebooks = {}

@@ -15,8 +15,9 @@ from fraudcore.errors import SetupError
 from fraudcore.kafka.settings import Kafka
 from fraudcore.kafka.waiting import wait_for_cluster
 from fraudstream.cli.data_options import names
+from fraudstream.cli.dates import moment
 from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
-from fraudstream.cli.options import DEFAULT_MODEL, ModelOption, moment, with_kafka
+from fraudstream.cli.options import DEFAULT_MODEL, ModelOption, with_kafka
 
 if TYPE_CHECKING:
     from fraudcore.contract.feed_file import FeedFile
@@ -47,8 +48,8 @@ def export(
     from models.bundle import load
 
     schema = load(model).schema
-    unit = schema.time_style.unit
-    period = moment("--from", start, unit), moment("--until", until, unit)
+    style = schema.time_style
+    period = moment("--from", start, style), moment("--until", until, style)
     kafka, feed = open_feed(kafka, feed_file, registry_url)
     paths = out / "transactions.jsonl", out / "labels.jsonl"
     if paths[0].exists():
@@ -61,7 +62,7 @@ def export(
         export = TransactionExport(schema, names(carry), *period, transactions_file)
         export.run(cluster, feed)
         _report(export, kafka.topics.transactions)
-        export_labels(cluster, export.exported, labels_file)
+        export_labels(cluster, export.exported, style.unit, labels_file)
     words = [str(paths[0]), "--labels", str(paths[1]), *_roles(schema)]
     words += _spellings(schema, feed, export.exported.example_time)
     if not schema.time:

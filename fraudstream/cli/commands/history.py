@@ -5,13 +5,13 @@ from typer import Option, Typer
 from fraudcore.errors import SetupError
 from fraudcore.kafka.settings import Kafka
 from fraudcore.kafka.waiting import wait_for_cluster
-from fraudstream.cli.data_options import Describe, time_unit_of, with_file_options
+from fraudstream.cli.data_options import Describe, with_file_options
+from fraudstream.cli.dates import moment_in_table
 from fraudstream.cli.feed_options import FeedOption, open_feed
 from fraudstream.cli.options import (
     DataArgument,
     GroupOption,
     ModelOption,
-    moment,
     with_kafka_and_secret,
 )
 
@@ -43,7 +43,7 @@ def load(
     from fraudstream.history.loading import load
 
     file, trained = describe(data), _schema_with_history(model)
-    until_s = moment("--until", until, time_unit_of(file, trained))
+    until_s = moment_in_table("--until", until, file, trained)
     kafka, _ = open_feed(kafka, feed_file)
     schema, rows = read_for_history(file, trained)
     cluster = wait_for_cluster(kafka)

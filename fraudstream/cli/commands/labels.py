@@ -16,6 +16,7 @@ from fraudstream.cli.data_options import (
     EncodingOption,
     FraudValueOption,
     TimeFormatOption,
+    TimeUnitOption,
 )
 from fraudstream.cli.feed_options import FeedOption, RegistryOption, open_feed
 from fraudstream.cli.options import MODEL_HELP, with_kafka_and_secret
@@ -48,6 +49,7 @@ def import_(
     force: Annotated[bool, Option("--force", help="Send them even if none matches.")] = False,
     fraud_value: FraudValueOption = None,
     time_format: TimeFormatOption = None,
+    time_unit: TimeUnitOption = None,
     date_order: DateOrderOption = None,
     encoding: EncodingOption = "utf-8",
     decimal: DecimalOption = None,
@@ -67,15 +69,15 @@ def import_(
         fraud_value=fraud_value,
         encoding=encoding,
         decimal=decimal,
-        time_style=TimeStyle(format=time_format, order=date_order),
+        time_style=TimeStyle(time_format, time_unit, date_order),
     )
-    rows = read_labels(table, are_all_frauds=all_fraud)
+    schema = load(model).schema if model else None
+    rows = read_labels(table, schema.time_style if schema else None, are_all_frauds=all_fraud)
     if not known_now and (column := unread_date_column(table)):
         raise SetupError(
             f"{file} has no column known_at. If {quotable(column)} says when each became known, "
             "name it with --known-at. Otherwise pass --known-now."
         )
-    schema = load(model).schema if model else None
     kafka, feed = open_feed(kafka, feed_file, registry_url)
     cluster = wait_for_cluster(kafka)
     cluster.require_feed_topic()

@@ -3,8 +3,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from fraudstream.cli.data_options import Describe, names, time_unit_of, with_file_options
-from fraudstream.cli.options import DEFAULT_MODEL, JsonOption, ModelOption, moment
+from fraudstream.cli.data_options import Describe, names, with_file_options
+from fraudstream.cli.dates import moment_in_table
+from fraudstream.cli.options import DEFAULT_MODEL, JsonOption, ModelOption
 from fraudstream.cli.training_options import with_destination, with_rule
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ def import_(
     settings = Import(
         name=file.stem,
         rule=rule,
-        train_until=moment("--train-until", train_until, time_unit_of(table, lent)),
+        train_until=moment_in_table("--train-until", train_until, table, lent),
         lent=lent,
     )
     original = open_model(file, scaler_file, names(scale), trusted=trust_pickle)
