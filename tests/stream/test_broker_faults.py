@@ -230,8 +230,12 @@ def test_a_topics_end_is_found_after_its_leader_has_changed(java, tmp_path):
         operator = Cluster(Kafka(site.broker))
         operator.ensure_topics([topic])
 
+        def partitions():
+            return operator.admin.list_topics(topic, 10).topics[topic].partitions
+
         def first_partition():
-            return operator.admin.list_topics(topic, 10).topics[topic].partitions[0]
+            # Any broker may answer, and one may not have heard of the topic yet.
+            return wait_for(partitions)[0]
 
         preferred = first_partition().leader
         nodes[preferred - 1].process.terminate()

@@ -1,5 +1,6 @@
 """The assignment and the checkpoint, against a scripted consumer. No broker is needed."""
 
+import math
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -85,7 +86,9 @@ def test_exactly_once_commits_early_for_its_outputs_but_not_in_a_backlog(backlog
 
 
 @pytest.fixture
-def worker(guarantee):
+def worker(guarantee, monkeypatch):
+    """Only its interval says when it commits, so that a slow step cannot bring a commit on."""
+    monkeypatch.setattr("stream.consume.checkpoint.EARLY_COMMIT_S", math.inf)
     return Worker(guarantee)
 
 
