@@ -81,15 +81,11 @@ def all_seconds(moments: Sequence[datetime | None]) -> Floats:
     return np.array([seconds(moment) for moment in moments], np.float64)
 
 
-def as_date(time_s: float) -> datetime:
-    return _EPOCH + timedelta(seconds=time_s)
-
-
-def spell_time(time_s: float) -> str:
-    """A time that is a real date is written as one."""
+def spell_time(time_s: float, unit: str | None) -> str:
+    """A time that is a real date is written as one, and any other as a count of `unit`."""
     if not EARLIEST_DATE_S <= time_s <= LATEST_S:
-        return f"time {time_s:.0f} s"
-    return str(as_date(round(time_s)))
+        return f"time {as_count(time_s, unit):.12g} ({unit or 'seconds'})"
+    return str(_EPOCH + timedelta(seconds=round(time_s)))
 
 
 def iso_date(time_s: float | None) -> str | None:
@@ -103,10 +99,21 @@ def counted_time(count: float, unit: str | None) -> datetime | None:
     """Seconds give None: they stay a number, since they often count from an unnamed start."""
     if unit not in _SECONDS_BY_UNIT:
         return None
-    start = _SPREADSHEET_EPOCH if unit == "days" else _EPOCH
     with suppress(OverflowError, ValueError):
-        return start + timedelta(seconds=count * _SECONDS_BY_UNIT[unit])
+        return _start_of(unit) + timedelta(seconds=count * _SECONDS_BY_UNIT[unit])
     return None
+
+
+def as_count(time_s: float, unit: str | None) -> float:
+    """Gives the number that `counted_seconds` reads as this time."""
+    if unit not in _SECONDS_BY_UNIT:
+        return time_s
+    since_start_s = time_s + (_EPOCH - _start_of(unit)).total_seconds()
+    return since_start_s / _SECONDS_BY_UNIT[unit]
+
+
+def _start_of(unit: str) -> datetime:
+    return _SPREADSHEET_EPOCH if unit == "days" else _EPOCH
 
 
 def counted_seconds(count: float, unit: str | None) -> float | None:

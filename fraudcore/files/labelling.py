@@ -77,10 +77,13 @@ def has_had_time(table: DataFile, schema: Schema, rows: Rows, delay_s: float | N
         )
     complete_until = _complete_until(table, schema, rows)
     is_old_enough: Flags = rows.times + delay_s <= complete_until
-    end, delay = spell_time(complete_until), spell_span(delay_s)
+    unit = table.time_style.unit or schema.time_style.unit
+    end, delay = spell_time(complete_until, unit), spell_span(delay_s)
     cause = f"The labels end at {end}, and a label takes {delay} to come"
     if not is_old_enough.any():
-        raise SetupError(f"{cause}, so every row is too recent to have one.")
+        raise SetupError(
+            f"{cause}, so every row is too recent to have one. Check --label-delay and --time-unit."
+        )
     log.info("%s, so %s recent rows are left out.", cause, f"{np.count_nonzero(~is_old_enough):,}")
     return is_old_enough
 

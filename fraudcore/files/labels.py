@@ -22,7 +22,6 @@ from fraudcore.files.formats.opening import column_names, each_part
 from fraudcore.files.part import LONGEST_ID, Part
 from fraudcore.files.places import Use, find_places
 from fraudcore.files.survey import time_style_of
-from fraudcore.files.time_style import TimeColumn, settle_style
 from fraudcore.files.times import TimeReader
 
 ID = "transaction_id"
@@ -30,6 +29,7 @@ FRAUD = "fraud"
 KNOWN_AT = "known_at"
 MOST_MISTYPED = 2
 """This many of a file's dates may be wild, and say nothing about the rest."""
+_LONGEST_WAIT_S = 3 * 365 * DAY_S
 _OTHERS = ("source", "merchant", "card", "note")
 _NAMES_A_DATE = re.compile(r"dat(?:e|um)|time|\b(?:day|dt|at|on|when|reported|received|raised)\b")
 # A spreadsheet writes a day as its midnight. One with a zone, or an epoch, is meant as it stands.
@@ -62,27 +62,28 @@ def read_labels_of(table: DataFile, schema: Schema) -> list[LabelRow]:
     file = DataFile(
         [table.labels], encoding=table.encoding, fraud_value=table.fraud_value, time_style=style
     )
-    return read_labels(file, time_style_of(table, schema))
+    return read_labels(file, time_style_of(table, schema).unit)
 
 
 def read_labels(
-    file: DataFile, of_transactions: TimeStyle | None = None, *, are_all_frauds: bool = False
+    file: DataFile, unit: str | None = None, *, are_all_frauds: bool = False
 ) -> list[LabelRow]:
     """The file's id, label and time stand for its columns transaction_id, fraud and known_at.
 
-    A number in known_at counts the unit of the transactions' times, if their style is known.
+    A number in known_at counts `unit`, unless the file has a unit of its own.
     """
-    like = TimeStyle(unit=of_transactions.unit) if of_transactions else None
-    return list(_read(replace(file, omits_nulls=True), like, are_all_frauds))
+    return list(_read(replace(file, omits_nulls=True), unit, are_all_frauds))
 
 
-def require_one_clock(waits_s: Sequence[float]) -> None:
+def require_one_clock(waits_s: Sequence[float], *, may_be_late: bool = False) -> None:
     """Each wait runs from a transaction to its label. A time zone could explain a day less."""
     too_early = sum(wait_s < -DAY_S for wait_s in waits_s)
-    if too_early > max(MOST_MISTYPED, len(waits_s) / 2):
+    too_late = 0 if may_be_late else sum(wait_s > _LONGEST_WAIT_S for wait_s in waits_s)
+    if too_early + too_late > max(MOST_MISTYPED, len(waits_s) / 2):
+        how = "over a day before" if too_early > too_late else "years after"
         raise SetupError(
-            "Most of the labels are dated over a day before their transactions, so they would "
-            "count too soon. Write known_at as a date, or in the unit of the transactions' times."
+            f"Most of the labels are dated {how} their transactions, so the two are on different "
+            "clocks. Write known_at as the transactions' times are written."
         )
 
 
@@ -99,15 +100,15 @@ def is_fit_id(id_: str) -> bool:
     return 0 < len(id_.strip()) <= LONGEST_ID and read_key(id_) is not None
 
 
-def _read(file: DataFile, like: TimeStyle | None, are_all_frauds: bool) -> Iterator[LabelRow]:
+def _read(file: DataFile, unit: str | None, are_all_frauds: bool) -> Iterator[LabelRow]:
     landmarks = [file.id or ID, file.label or FRAUD, file.time or KNOWN_AT]
     for cells in each_part(file, landmarks):
-        schema = _schema_of(cells, file, are_all_frauds)
+        schema = replace(_schema_of(cells, file, are_all_frauds), time_style=TimeStyle(unit=unit))
         others = [name for name in _OTHERS if cells.has(name)]
         places = find_places(cells, file, schema, others, Use.IN_TIME, earlier=None)
         assert places.id is not None
         part = Part(file, cells, places, landmarks, currencies={})
-        time_reader = _time_reader(replace(file, paths=[cells.path]), schema, like, landmarks)
+        time_reader = TimeReader(replace(file, paths=[cells.path]), schema, Use.IN_TIME, landmarks)
         for _ in part.chunks():
             frauds = [True] * part.size
             if places.label is not None:
@@ -133,15 +134,6 @@ def _schema_of(cells: Cells, file: DataFile, are_all_frauds: bool) -> Schema:
         cells.find(file.label or FRAUD, "; `labels import` has --label and --all-fraud")
     time = file.time or (KNOWN_AT if cells.has(KNOWN_AT) else None)
     return Schema(features=(), time=time, amount="amount", label=FRAUD, id=ID)
-
-
-def _time_reader(
-    file: DataFile, schema: Schema, like: TimeStyle | None, landmarks: list[str]
-) -> TimeReader:
-    if schema.time:
-        style = settle_style(TimeColumn(file, schema.time, landmarks), like, is_needed=True)
-        schema = replace(schema, time_style=style or TimeStyle())
-    return TimeReader(file, schema, Use.IN_TIME, landmarks)
 
 
 def _ids(part: Part, place: int) -> list[str]:

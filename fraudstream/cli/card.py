@@ -43,7 +43,8 @@ def _facts(model: Model) -> dict[str, str]:
     data = manifest.data
     facts["Trained on"] = f"{data.training_rows:,} rows"
     if model.schema.time:
-        facts["Trained on"] += f", up to {spell_time(data.last_training_time)}"
+        last = spell_time(data.last_training_time, model.schema.time_style.unit)
+        facts["Trained on"] += f", up to {last}"
     if manifest.holds_training_rows:
         facts["Privacy"] = "the bundle holds real training rows"
     facts["Threshold"] = f"{model.threshold:.6g}: {manifest.threshold.rule}"

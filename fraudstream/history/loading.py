@@ -56,8 +56,8 @@ def load(
             log.info(
                 "Loaded %s transactions, from %s to %s. The stream has to go on from there.",
                 f"{len(recent):,}",
-                spell_time(whole_from),
-                spell_time(float(rows.times[-1])),
+                spell_time(whole_from, schema.time_style.unit),
+                spell_time(float(rows.times[-1]), schema.time_style.unit),
             )
     if last_time - first_time < schema.span_s:
         log.warning(

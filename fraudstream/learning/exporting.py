@@ -15,6 +15,7 @@ from fraudcore.contract.arrays import Floats
 from fraudcore.contract.feed_file import FeedFile
 from fraudcore.contract.messages import ID_FIELD, REPLAY_FIELD, SYNTHETIC_FIELD
 from fraudcore.contract.schema import Schema
+from fraudcore.contract.times import as_count
 from fraudcore.contract.values import NoValue, as_text
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
@@ -78,7 +79,7 @@ class TransactionExport:
         rows = self._unwritten(batch, self._of_the_best_traffic(batch, in_period))
         if not rows:
             return
-        columns = self._columns(batch)
+        columns = self._columns(batch, times)
         exported = self.exported
         exported.first_time = min(exported.first_time, times[rows].min())
         exported.last_time = max(exported.last_time, times[rows].max())
@@ -126,13 +127,23 @@ class TransactionExport:
                 new.append(row)
         return new
 
-    def _columns(self, batch: Batch) -> dict[str, Sequence[Any]]:
+    def _columns(self, batch: Batch, times: Floats) -> dict[str, Sequence[Any]]:
         columns: dict[str, Sequence[Any]] = {self._id_name: batch.ids}
         if self._schema.time:
-            columns[self._schema.time] = whole_times(self._schema, batch.fields)
+            columns[self._schema.time] = self._written_times(batch, times)
         for name in self._names:
             columns.setdefault(name, batch.keys.get(name) or _with_nulls(batch.fields[name]))
         return columns
+
+    def _written_times(self, batch: Batch, times: Floats) -> Sequence[Any]:
+        """A replay sends counts as dates. The next model has to learn what the feed counts."""
+        values = whole_times(self._schema, batch.fields)
+        if not (unit := self._schema.time_style.unit):
+            return values
+        return [
+            as_count(time_s, unit) if isinstance(value, str) else value
+            for value, time_s in zip(values, times.tolist(), strict=True)
+        ]
 
 
 def _with_nulls(values: list[Any]) -> list[Any]:

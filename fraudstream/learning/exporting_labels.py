@@ -8,7 +8,7 @@ import orjson
 
 from fraudcore.contract.messages import FOR_HISTORY, FROM_REPLAY, Label
 from fraudcore.contract.reading import read_label, when_known
-from fraudcore.contract.times import EARLIEST_DATE_S, as_date, iso_date
+from fraudcore.contract.times import EARLIEST_DATE_S, as_count, iso_date
 from fraudcore.files.labels import FRAUD, ID, KNOWN_AT, is_fit_id
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
@@ -74,7 +74,4 @@ def _on_the_tables_clock(
         return None
     if exported.last_time >= EARLIEST_DATE_S:
         return iso_date(known_at)
-    if abs(known_at) >= EARLIEST_DATE_S:
-        return None
-    # A number would be read in the table's unit. A date is the same moment in any.
-    return known_at if unit in (None, "seconds") else as_date(known_at).isoformat()
+    return as_count(known_at, unit) if abs(known_at) < EARLIEST_DATE_S else None

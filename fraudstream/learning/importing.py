@@ -54,7 +54,8 @@ def prepare(
     ids = {row.transaction_id for row in new_rows}
     found = among_alerts(cluster, ids, has_model=model is not None) if ids else {}
     found |= among_transactions(cluster, ids - found.keys(), schema, feed, tokens)
-    require_one_clock(_waits_s(new_rows, found))
+    # Only history needs to know when. Today's labels may be for a replay of an old file.
+    require_one_clock(_waits_s(new_rows, found), may_be_late=not schema.frauds_by)
 
     matched, unmatched = [], []
     for row in new_rows:

@@ -53,6 +53,9 @@ class Judgement:
     frauds: int
     first_time: float | None
     last_time: float | None
+    """Those two are in seconds."""
+    time_unit: str | None
+    """It is what the bundles' own times count, if those are numbers."""
     rows_kept_out: int
     has_amounts: bool
     cards_per_day: int
@@ -97,6 +100,7 @@ def judge(period: Period, models: Mapping[str, Model], cards_per_day: int) -> Ju
         frauds=int(rows.frauds.sum()),
         first_time=float(rows.times.min()) if has_times else None,
         last_time=float(rows.times.max()) if has_times else None,
+        time_unit=period.schema.time_style.unit,
         rows_kept_out=period.kept_out,
         has_amounts=bool(rows.values.any()),
         cards_per_day=cards_per_day,

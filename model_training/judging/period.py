@@ -125,8 +125,9 @@ def _seen_until(model: Model) -> float:
 
 
 def _what_it_has_seen(model: Model) -> str:
-    until = spell_time(_seen_until(model)) if model.schema.time else f"row {_seen_until(model):.0f}"
-    if _seen_until(model) > model.last_training_time:
+    schema, last = model.schema, _seen_until(model)
+    until = spell_time(last, schema.time_style.unit) if schema.time else f"row {last:.0f}"
+    if last > model.last_training_time:
         return f"had its threshold chosen on rows up to {until}: give later ones."
     mend = ", or import it with --train-until" if model.manifest.recipe is None else ""
     return f"was trained on rows up to {until}: give later ones{mend}."

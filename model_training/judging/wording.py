@@ -8,7 +8,9 @@ from model_training.judging.figures import Difference, Judgement, ModelFigures
 def summary(judgement: Judgement) -> str:
     text = f"{judgement.rows:,} rows with {judgement.frauds:,} frauds"
     if judgement.first_time is not None and judgement.last_time is not None:
-        text += f", from {spell_time(judgement.first_time)} to {spell_time(judgement.last_time)}"
+        first = spell_time(judgement.first_time, judgement.time_unit)
+        last = spell_time(judgement.last_time, judgement.time_unit)
+        text += f", from {first} to {last}"
     if judgement.rows_kept_out:
         text += f". {judgement.rows_kept_out:,} more are kept out, as they are in a training period"
     return f"{text}. Intervals come from resampling {judgement.resampled}."

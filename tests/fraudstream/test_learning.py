@@ -8,9 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 from fraudcore.contract.labels import LONGEST_NOTE
-from fraudcore.contract.times import TimeStyle
-from fraudcore.files.file import DataFile
-from fraudcore.files.labels import read_labels
 from models.bundle import load
 from tests.support.browser import press_when_ready, send_label, shows, sit_down, start_dashboard
 from tests.support.cards import DELAY, CardData, scores_of, send
@@ -166,25 +163,40 @@ def test_a_card_number_is_masked_even_where_a_long_note_is_cut(site, tmp_path):
     assert [label["note"][-16:] for label in site.values("labels")] == ["x************111"]
 
 
-def test_times_in_hours_keep_their_unit_through_an_import_and_an_export(site, tmp_path):
+@pytest.mark.parametrize("is_replayed", [False, True])
+def test_times_in_hours_keep_their_unit_through_an_import_and_an_export(
+    site, tmp_path, is_replayed
+):
     table = payments().assign(booked=lambda rows: rows.index // 3, id=lambda rows: rows.index)
     table.to_csv(tmp_path / "t.csv", index=False)
-    options = [*ROLES, "--time-unit", "hours", "--features", "risk", "--model", "logistic"]
-    run("train", tmp_path / "t.csv", *options, "--out", tmp_path / "m")
-    site.create("transactions")
-    site.produce(row.encode() for row in table.to_json(orient="records", lines=True).splitlines())
+    model = ["--model", tmp_path / "m"]
+    options = [*ROLES, "--id", "id", "--time-unit", "hours", "--features", "risk"]
+    card = run("train", tmp_path / "t.csv", *options, "--model", "logistic", "--out", model[1])
+    assert "up to time 799 (hours)" in card.stdout
+    if is_replayed:
+        site.run("replay", tmp_path / "t.csv", *model, "--rate", "max")
+    else:
+        site.create("transactions")
+        site.produce(
+            [
+                json.dumps(row).encode()
+                for row in table[["id", "booked", "amount", "risk"]].to_dict("records")
+            ]
+        )
     frauds = table[table.fraud == 1]
     labels = pd.DataFrame({"transaction_id": frauds.id, "fraud": 1, "known_at": frauds.booked + 48})
     labels.to_csv(tmp_path / "cb.csv", index=False)
-    importing = ["labels", "import", tmp_path / "cb.csv", "--model", tmp_path / "m"]
-    assert "before their transactions" in site.refusal(*importing, "--time-unit", "seconds")
-    site.run(*importing)
+    importing = ["labels", "import", tmp_path / "cb.csv"]
+    assert "say of what with --time-unit" in site.refusal(*importing)
+    assert "before their transactions" in site.refusal(*importing, *model, "--time-unit", "seconds")
+    site.run(*importing, *model)
 
-    options = ["--model", tmp_path / "m", "--out", tmp_path, "--from", 100, "--until", 900]
-    assert "--time-unit hours" in site.run("export", *options).stdout
-    assert len(lines_of(tmp_path / "transactions.jsonl")) == 3 * 800
-    exported = read_labels(DataFile([tmp_path / "labels.jsonl"]), TimeStyle(unit="hours"))
-    assert sorted(label.known_at / 3600 for label in exported) == labels.known_at.tolist()
+    printed = site.run("export", *model, "--out", tmp_path, "--from", 100, "--until", 900).stdout
+    assert "--time-unit hours" in printed
+    times = sorted(row["booked"] for row in lines_of(tmp_path / "transactions.jsonl"))
+    assert times == table.booked[300:2700].tolist()
+    imported = [row for row in lines_of(tmp_path / "labels.jsonl") if row["source"] == "chargeback"]
+    assert sorted(row["known_at"] for row in imported) == labels.known_at.tolist()
 
 
 def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp_path):

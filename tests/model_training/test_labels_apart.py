@@ -5,7 +5,6 @@ import json
 import pandas as pd
 import pytest
 
-from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.labels import read_labels
@@ -59,18 +58,11 @@ def test_a_number_in_known_at_counts_the_tables_unit(cards, tmp_path):
     assert scores(in_days, in_days(labels.known_at), "days").equals(from_dates)
 
 
-def test_labels_on_another_clock_are_refused(cards, unlabelled, tmp_path):
-    labels = chargebacks(cards.table).assign(known_at=lambda rows: rows.index)
+@pytest.mark.parametrize(("first", "how"), [(0, "over a day before"), (4e9, "years after")])
+def test_labels_on_another_clock_are_refused(cards, unlabelled, tmp_path, first, how):
+    labels = chargebacks(cards.table).assign(known_at=lambda rows: first + rows.index)
     options = ["--model", cards.model, "--labels", saved(labels, tmp_path)]
-    assert "over a day before their transactions" in refusal("score", unlabelled, *options)
-
-
-def test_day_numbers_are_refused_if_nothing_says_what_they_count(tmp_path):
-    path = saved(pd.DataFrame({"transaction_id": ["a"], "fraud": 1, "known_at": 46_025}), tmp_path)
-    with pytest.raises(SetupError, match="pass --time-unit days or seconds"):
-        read_labels(DataFile([path]))
-    [label] = read_labels(DataFile([path]), TimeStyle(unit="days"))
-    assert label.known_at == pd.Timestamp("2026-01-03 23:59:59").timestamp()
+    assert f"dated {how} their transactions" in refusal("score", unlabelled, *options)
 
 
 def test_a_label_counts_only_while_it_stands(cards, unlabelled, tmp_path):

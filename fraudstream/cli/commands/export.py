@@ -61,7 +61,7 @@ def export(
     with _whole_or_absent(paths[0]) as transactions_file, _whole_or_absent(paths[1]) as labels_file:
         export = TransactionExport(schema, names(carry), *period, transactions_file)
         export.run(cluster, feed)
-        _report(export, kafka.topics.transactions)
+        _report(export, kafka.topics.transactions, style.unit)
         export_labels(cluster, export.exported, style.unit, labels_file)
     words = [str(paths[0]), "--labels", str(paths[1]), *_roles(schema)]
     words += _spellings(schema, feed, export.exported.example_time)
@@ -86,7 +86,7 @@ def _whole_or_absent(path: Path) -> Iterator[IO[bytes]]:
             Path(file.name).unlink(missing_ok=True)
 
 
-def _report(export: "TransactionExport", topic: str) -> None:
+def _report(export: "TransactionExport", topic: str, unit: str | None) -> None:
     exported = export.exported
     if export.refused:
         message = "Left out %s records that the model cannot read. `fraudstream check` says why."
@@ -101,7 +101,7 @@ def _report(export: "TransactionExport", topic: str) -> None:
         log.info("Left out %s replayed or synthetic records.", f"{export.of_other_traffic:,}")
     if not exported.traffic.is_real:
         log.warning("These transactions are synthetic.")
-    first, last = spell_time(exported.first_time), spell_time(exported.last_time)
+    first, last = spell_time(exported.first_time, unit), spell_time(exported.last_time, unit)
     log.info("Wrote %s transactions, from %s to %s.", f"{len(exported.ids):,}", first, last)
 
 
@@ -122,10 +122,9 @@ def _roles(schema: "Schema") -> list[str]:
 def _spellings(schema: "Schema", feed: "FeedFile", example_time: Any) -> list[str]:
     """A replay writes dates in ISO form, whatever the model's own style is."""
     style = schema.time_style
-    is_text = isinstance(example_time, str) and "-" in example_time[1:]
     options = {
         "--time-format": style.format if read_date(example_time, style) else None,
-        "--time-unit": None if is_text else style.unit,
+        "--time-unit": style.unit,
         "--date-order": style.order,
         "--decimal": feed.decimal if feed.decimal != "." else None,
     }

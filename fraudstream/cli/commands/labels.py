@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from fraudcore.contract.sensitive import mask_card_numbers, quotable
-from fraudcore.contract.times import TimeStyle
+from fraudcore.contract.times import EARLIEST_DATE_S, TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.kafka.settings import Kafka
@@ -72,7 +72,13 @@ def import_(
         time_style=TimeStyle(time_format, time_unit, date_order),
     )
     schema = load(model).schema if model else None
-    rows = read_labels(table, schema.time_style if schema else None, are_all_frauds=all_fraud)
+    unit = schema.time_style.unit if schema else None
+    rows = read_labels(table, unit, are_all_frauds=all_fraud)
+    if not (model or time_unit) and any(row.known_at < EARLIEST_DATE_S for row in rows):
+        raise SetupError(
+            f"{file} has a known_at that is no date from 1990 on. If it is a count, say of what "
+            "with --time-unit, or give the workers' --model."
+        )
     if not known_now and (column := unread_date_column(table)):
         raise SetupError(
             f"{file} has no column known_at. If {quotable(column)} says when each became known, "
