@@ -21,6 +21,7 @@ BY_KEY = -1
 _COMPLAIN_EVERY_S = 5.0
 _QUEUE_BYTES = 32 * 1024 * 1024
 _PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
+_UNCONFIRMED = KafkaError(KafkaError._PARTIAL, "the broker confirmed only a later one")
 
 
 class DeliveryError(RunError):
@@ -46,8 +47,7 @@ class Sender:
             Producer,
             {
                 "enable.idempotence": True,
-                "delivery.report.only.error": True,
-                "on_delivery": self._note_failure,
+                "on_delivery": self._read_report,
                 # librdkafka cannot split a batch that turns out too large for the topic.
                 "message.max.bytes": record_limit,
                 **required,
@@ -153,6 +153,15 @@ class Sender:
         # A producer that is beyond use, as a fenced one is, raises instead of flushing.
         with suppress(KafkaException):
             self.producer.flush(wait_s)
+
+    def _read_report(self, error: KafkaError | None, record: Message) -> None:
+        """A record is safe only if the broker gave it an offset.
+
+        librdkafka takes a refused batch for stored once a later one is. But a broker that has
+        nothing from this producer yet, as a new leader may not, stores the later one on its own.
+        """
+        if error or record.offset() is None:
+            self._note_failure(error or _UNCONFIRMED, record)
 
     def _note_failure(self, error: KafkaError, record: Message) -> None:
         topic = str(record.topic())

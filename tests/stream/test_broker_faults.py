@@ -15,8 +15,9 @@ from fraudcore.kafka.settings import Kafka
 from fraudstream.local_kafka.node import LocalKafka, free_port
 from tests.support.clusters import kill, replicated, revive, running
 from tests.support.faults import with_and_without_scores
+from tests.support.misdirection import misdirecting
 from tests.support.processes import Running, wait_for
-from tests.support.records import transaction
+from tests.support.records import fraud, transaction
 from tests.support.site import Site, ask, confirmed_rows
 
 PAST_SESSION_TIMEOUT_S = 12
@@ -220,6 +221,24 @@ def test_history_is_still_right_after_the_broker_is_killed_and_restarted(node, c
             wait_for(site.no_transaction_is_open)
             cards.assert_scored_as_offline(site.values("scores"), cards.table)
             assert worker.stop() == 0
+
+
+def test_a_first_batch_that_the_broker_turns_away_is_not_lost(java, tmp_path, guarantee):
+    """The client reports such a batch as delivered, once the broker has taken the next."""
+    port, front = free_port(), free_port()
+    node = LocalKafka(tmp_path, port, {"advertised.listeners": f"PLAINTEXT://127.0.0.1:{front}"})
+    with ExitStack() as stack:
+        is_held = stack.enter_context(misdirecting(front, port, "alerts"))
+        stack.enter_context(running(node))
+        site = stack.enter_context(Site(f"127.0.0.1:{front}", publishes_scores=False))
+        site.create("transactions")
+        site.create("alerts")
+        site.worker("--guarantee", guarantee, "-X", "batch.num.messages=1")
+        site.produce([fraud(id="first"), fraud(id="second")])
+        site.wait_until_committed()
+        assert is_held.is_set()
+        repeated = ["second"] if guarantee == "at-least-once" else []
+        assert site.result_ids() == ["first", "second", *repeated]
 
 
 def test_a_topics_end_is_found_after_its_leader_has_changed(java, tmp_path):
