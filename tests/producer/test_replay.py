@@ -1,5 +1,7 @@
 import json
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -95,3 +97,27 @@ def test_a_broker_off_loopback_needs_a_prefix(tmp_path):
     # The file is absent, so that nothing would be contacted even if the guard were gone.
     said = refusal("replay", tmp_path / "absent.csv", "--broker", "kafka.invalid:9092")
     assert "--topic-prefix" in said
+
+
+INTERRUPTED_OFTEN = """
+import signal, sys
+from fraudcore.kafka.sender import Sender
+from fraudcore.kafka.settings import Kafka
+
+sender = Sender(Kafka(sys.argv[1]), record_limit=100_000, linger_ms=0)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+for _ in range(300):
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.005)
+        while True:
+            sender.send_all(sys.argv[2], ["key"], [b"value"])
+    except KeyboardInterrupt:
+        pass
+"""
+
+
+def test_ctrl_c_while_a_report_is_read_is_still_ctrl_c(site):
+    site.create("transactions")
+    command = [sys.executable, "-c", INTERRUPTED_OFTEN, site.broker, site.prefix + "transactions"]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert ended.returncode == 0, ended.stderr
