@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -113,7 +113,7 @@ class Sender:
     def check(self, wait_s: float = 0) -> None:
         """Raises if any record so far has failed."""
         try:
-            _take_reports(self.producer.poll, wait_s)
+            self.producer.poll(wait_s)
         except KafkaException as error:  # The producer itself is beyond use.
             raise DeliveryError(error.args[0].str()) from error
         if self._failure:
@@ -152,7 +152,7 @@ class Sender:
     def _collect_reports(self, wait_s: float) -> None:
         # A producer that is beyond use, as a fenced one is, raises instead of flushing.
         with suppress(KafkaException):
-            _take_reports(self.producer.flush, wait_s)
+            self.producer.flush(wait_s)
 
     def _read_report(self, error: KafkaError | None, record: Message) -> None:
         """A record is safe only if the broker gave it an offset.
@@ -171,14 +171,8 @@ class Sender:
             self._failure = _refused(topic, error)
 
 
-def _take_reports(call: Callable[[float], int], wait_s: float) -> None:
-    try:
-        call(wait_s)
-    except SystemError:
-        # The client drops a Ctrl-C that lands in a report's callback, and this is what is left.
-        raise KeyboardInterrupt from None
-
-
 def _refused(topic: str, error: KafkaError) -> DeliveryError:
+    if error is _UNCONFIRMED:
+        return DeliveryError(f"Topic {topic} may not have taken a record: {error.str()}.")
     kind = TooLargeError if error.code() == KafkaError.MSG_SIZE_TOO_LARGE else DeliveryError
     return kind(f"Topic {topic} did not take a record: {error.str()}.")

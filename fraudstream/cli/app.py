@@ -3,7 +3,6 @@
 import gc
 import logging
 import re
-import signal
 import sys
 from collections.abc import Iterator
 from importlib import metadata
@@ -36,7 +35,7 @@ from fraudstream.cli.commands import (
     worker,
 )
 from fraudstream.cli.extras import extra_that_provides, install_command
-from fraudstream.cli.interrupt import on_stop_signals
+from fraudstream.cli.interrupt import interrupt, on_stop_signals
 from fraudstream.cli.terminal import plain, set_up_logging
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -93,7 +92,7 @@ def main() -> NoReturn:
     # Loading libraries makes many objects and no garbage, so frequent collections only cost time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     set_up_logging()
-    on_stop_signals(signal.default_int_handler)
+    on_stop_signals(interrupt)
     arguments = sys.argv[1:] or ["--help"]
     try:
         command = build()

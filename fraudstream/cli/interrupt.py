@@ -3,7 +3,7 @@
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 _T = TypeVar("_T")
 
@@ -14,6 +14,11 @@ def on_stop_signals(handler: Callable[[int, FrameType | None], object]) -> None:
         signal.signal(number, handler)
 
 
+def interrupt(*_: object) -> NoReturn:
+    """Python's own handler will not do: in a delivery report, it ends as a SystemError."""
+    raise KeyboardInterrupt
+
+
 def until_interrupted(steps: Iterable[_T]) -> Iterator[_T]:
     """Stops between two steps after a first signal. A second raises KeyboardInterrupt."""
     is_interrupted = False
@@ -21,7 +26,7 @@ def until_interrupted(steps: Iterable[_T]) -> Iterator[_T]:
     def note_signal(*_: object) -> None:
         nonlocal is_interrupted
         is_interrupted = True
-        on_stop_signals(signal.default_int_handler)
+        on_stop_signals(interrupt)
 
     on_stop_signals(note_signal)
     try:
@@ -30,4 +35,4 @@ def until_interrupted(steps: Iterable[_T]) -> Iterator[_T]:
             if is_interrupted:
                 return
     finally:
-        on_stop_signals(signal.default_int_handler)
+        on_stop_signals(interrupt)

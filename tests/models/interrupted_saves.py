@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fraudstream.cli.interrupt import on_stop_signals
+from fraudstream.cli.interrupt import interrupt, on_stop_signals
 from models import saving
 from models.bundle import load
 
@@ -49,7 +49,7 @@ def save_with_fault(folder, parts, fault, fault_step):
 
 
 def main(old, new, results):
-    on_stop_signals(signal.default_int_handler)
+    on_stop_signals(interrupt)
     arrays = dict(np.load(new / "model.npz"))
     probes = dict(np.load(new / "probes.npz"))
     parts = (load(str(new)).manifest, arrays, probes)

@@ -103,9 +103,10 @@ INTERRUPTED_OFTEN = """
 import signal, sys
 from fraudcore.kafka.sender import Sender
 from fraudcore.kafka.settings import Kafka
+from fraudstream.cli.interrupt import interrupt
 
 sender = Sender(Kafka(sys.argv[1]), record_limit=100_000, linger_ms=0)
-signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.signal(signal.SIGALRM, interrupt)
 for _ in range(300):
     try:
         signal.setitimer(signal.ITIMER_REAL, 0.005)
