@@ -17,7 +17,7 @@ from fraudcore.contract.schema import Schema
 from fraudcore.contract.times import EARLIEST_DATE_S, spell_time
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
-from fraudcore.files.labels import MOST_MISTYPED, LabelRow, read_labels_of, require_one_clock
+from fraudcore.files.labels import MOST_MISTYPED, LabelRow, Wait, read_labels_of, require_one_clock
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,8 @@ class Labelling:
 
     def __init__(self, table: DataFile, schema: Schema) -> None:
         self._table = table
-        self._has_times = bool(table.time or schema.time)
-        self._waits_s: list[float] = []
+        self._schema = schema
+        self._waits: list[Wait] = []
         self._by_id: dict[str, list[LabelRow]] = defaultdict(list)
         for label in read_labels_of(table, schema):
             self._by_id[label.transaction_id].append(label)
@@ -45,17 +45,17 @@ class Labelling:
                     Report(max(label.known_at, earliest), label.fraud) for label in in_force(labels)
                 ]
                 frauds[row] = reports[row][-1].is_fraud
-                self._waits_s.append(max(label.known_at for label in labels) - earliest)
+                self._waits.append(Wait(earliest, max(label.known_at for label in labels)))
         return replace(rows, labels=frauds, reports=reports)
 
     def check_matches(self) -> None:
         """Call it after the last rows."""
         table = self._table
-        if not self._waits_s:
+        if not self._waits:
             raise SetupError(f"No transaction_id of {table.labels} is an id of {table}: see --id.")
-        if self._has_times:
-            require_one_clock(self._waits_s)
-        if others := len(self._by_id) - len(self._waits_s):
+        if table.time or self._schema.time:
+            require_one_clock(self._waits, self._schema)
+        if others := len(self._by_id) - len(self._waits):
             log.info("%s of the ids in %s are not in the table.", f"{others:,}", table.labels)
 
 

@@ -2,8 +2,10 @@
 
 import math
 import re
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -55,6 +57,13 @@ class LabelRow:
         return self.source == FROM_REVIEW
 
 
+class Wait(NamedTuple):
+    """It runs from a transaction to its label."""
+
+    happened_at: float
+    known_at: float
+
+
 def read_labels_of(table: DataFile, schema: Schema) -> list[LabelRow]:
     """Reads a table's --labels file, which is taken to be written in the same way."""
     assert table.labels
@@ -62,24 +71,29 @@ def read_labels_of(table: DataFile, schema: Schema) -> list[LabelRow]:
     file = DataFile(
         [table.labels], encoding=table.encoding, fraud_value=table.fraud_value, time_style=style
     )
-    return read_labels(file, time_style_of(table, schema).unit)
+    return read_labels(file, time_style_of(table, schema))
 
 
 def read_labels(
-    file: DataFile, unit: str | None = None, *, are_all_frauds: bool = False
+    file: DataFile, like: TimeStyle | None = None, *, are_all_frauds: bool = False
 ) -> list[LabelRow]:
     """The file's id, label and time stand for its columns transaction_id, fraud and known_at.
 
-    A number in known_at counts `unit`, unless the file has a unit of its own.
+    `like` is the style of the transactions' times. It settles what known_at leaves in doubt.
     """
-    return list(_read(replace(file, omits_nulls=True), unit, are_all_frauds))
+    return list(_read(replace(file, omits_nulls=True), like or TimeStyle(), are_all_frauds))
 
 
-def require_one_clock(waits_s: Sequence[float], *, may_be_late: bool = False) -> None:
-    """Each wait runs from a transaction to its label. A time zone could explain a day less."""
-    too_early = sum(wait_s < -DAY_S for wait_s in waits_s)
-    too_late = 0 if may_be_late else sum(wait_s > _LONGEST_WAIT_S for wait_s in waits_s)
-    if too_early + too_late > max(MOST_MISTYPED, len(waits_s) / 2):
+def require_one_clock(waits: Sequence[Wait], schema: Schema) -> None:
+    """A time zone could explain a day, either way."""
+    too_early = sum(wait.known_at < wait.happened_at - DAY_S for wait in waits)
+    late = [wait.known_at for wait in waits if wait.known_at > wait.happened_at + _LONGEST_WAIT_S]
+    too_late = len(late)
+    if not schema.frauds_by:
+        # Only history needs to know when, and today's labels may be for a replay of an old file.
+        tomorrow = time.time() + DAY_S
+        too_late -= sum(EARLIEST_DATE_S <= known_at <= tomorrow for known_at in late)
+    if too_early + too_late > max(MOST_MISTYPED, len(waits) / 2):
         how = "over a day before" if too_early > too_late else "years after"
         raise SetupError(
             f"Most of the labels are dated {how} their transactions, so the two are on different "
@@ -100,10 +114,10 @@ def is_fit_id(id_: str) -> bool:
     return 0 < len(id_.strip()) <= LONGEST_ID and read_key(id_) is not None
 
 
-def _read(file: DataFile, unit: str | None, are_all_frauds: bool) -> Iterator[LabelRow]:
+def _read(file: DataFile, like: TimeStyle, are_all_frauds: bool) -> Iterator[LabelRow]:
     landmarks = [file.id or ID, file.label or FRAUD, file.time or KNOWN_AT]
     for cells in each_part(file, landmarks):
-        schema = replace(_schema_of(cells, file, are_all_frauds), time_style=TimeStyle(unit=unit))
+        schema = replace(_schema_of(cells, file, are_all_frauds), time_style=like)
         others = [name for name in _OTHERS if cells.has(name)]
         places = find_places(cells, file, schema, others, Use.IN_TIME, earlier=None)
         assert places.id is not None
@@ -132,8 +146,8 @@ def _schema_of(cells: Cells, file: DataFile, are_all_frauds: bool) -> Schema:
     cells.find(file.id or ID)
     if not are_all_frauds:
         cells.find(file.label or FRAUD, "; `labels import` has --label and --all-fraud")
-    time = file.time or (KNOWN_AT if cells.has(KNOWN_AT) else None)
-    return Schema(features=(), time=time, amount="amount", label=FRAUD, id=ID)
+    known_at = file.time or (KNOWN_AT if cells.has(KNOWN_AT) else None)
+    return Schema(features=(), time=known_at, amount="amount", label=FRAUD, id=ID)
 
 
 def _ids(part: Part, place: int) -> list[str]:

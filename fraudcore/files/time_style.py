@@ -36,7 +36,8 @@ _COMPACT_FORMATS = {
     14: "%Y%m%d%H%M%S",
     17: "%Y%m%d%H%M%S%f",
 }
-_LENGTHS_IN_DOUBT = (6, 10)
+_DAY_AND_HOUR = 10
+_LENGTHS_IN_DOUBT = (6, _DAY_AND_HOUR)
 _SURELY_NO_EPOCH = 12
 _COMPACT_DATES_TRIED = 100_000
 _LIKELY_YEARS = range(1970, 2070)
@@ -110,7 +111,8 @@ def _style_of_numbers(column: TimeColumn, first: str, trained: TimeStyle | None)
     compact = _compact_style(column, first)
     if compact and len(first) not in _LENGTHS_IN_DOUBT:
         return compact
-    if compact and trained is None:
+    # As seconds, a date with its hour lies in 2032 or later, which a model does not make likely.
+    if compact and (trained is None or (len(first) == _DAY_AND_HOUR and not trained.unit)):
         mend = f"pass --time-format {compact.format} or --time-unit seconds"
         column.refuse(first, f"may be a date or seconds: {mend}")
     if trained and trained.unit:

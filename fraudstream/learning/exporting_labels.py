@@ -74,4 +74,4 @@ def _on_the_tables_clock(
         return None
     if exported.last_time >= EARLIEST_DATE_S:
         return iso_date(known_at)
-    return as_count(known_at, unit) if abs(known_at) < EARLIEST_DATE_S else None
+    return as_count(known_at, unit) if known_at < EARLIEST_DATE_S else None

@@ -13,7 +13,7 @@ from fraudcore.contract.schema import Schema
 from fraudcore.contract.sensitive import mask_card_numbers
 from fraudcore.contract.times import iso_date, seconds
 from fraudcore.errors import SetupError
-from fraudcore.files.labels import LabelRow, require_one_clock
+from fraudcore.files.labels import LabelRow, Wait, require_one_clock
 from fraudcore.kafka.cluster import Cluster
 from fraudcore.kafka.reader import Reader, Start
 from fraudcore.kafka.retention import keep_at_least
@@ -54,8 +54,7 @@ def prepare(
     ids = {row.transaction_id for row in new_rows}
     found = among_alerts(cluster, ids, has_model=model is not None) if ids else {}
     found |= among_transactions(cluster, ids - found.keys(), schema, feed, tokens)
-    # Only history needs to know when. Today's labels may be for a replay of an old file.
-    require_one_clock(_waits_s(new_rows, found), may_be_late=not schema.frauds_by)
+    require_one_clock(_waits(new_rows, found), schema)
 
     matched, unmatched = [], []
     for row in new_rows:
@@ -105,11 +104,11 @@ def _not_yet_sent(rows: list[LabelRow], sent: _Sent) -> list[LabelRow]:
     return list(new_rows.values())
 
 
-def _waits_s(rows: list[LabelRow], found: dict[str, Label]) -> list[float]:
-    """How long after its transaction each row was known, where Kafka has that one's time."""
+def _waits(rows: list[LabelRow], found: dict[str, Label]) -> list[Wait]:
+    """Leaves out the rows whose transaction's time is not on Kafka."""
     times = {id_: seconds(label.transaction_time) for id_, label in found.items()}
     return [
-        row.known_at - time_s
+        Wait(time_s, row.known_at)
         for row in rows
         if (time_s := times.get(row.transaction_id)) is not None
     ]

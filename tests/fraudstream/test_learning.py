@@ -163,16 +163,18 @@ def test_a_card_number_is_masked_even_where_a_long_note_is_cut(site, tmp_path):
     assert [label["note"][-16:] for label in site.values("labels")] == ["x************111"]
 
 
-@pytest.mark.parametrize("is_replayed", [False, True])
-def test_times_in_hours_keep_their_unit_through_an_import_and_an_export(
-    site, tmp_path, is_replayed
+@pytest.mark.parametrize(
+    ("unit", "is_replayed"), [("hours", False), ("hours", True), ("days", False)]
+)
+def test_counted_times_keep_their_unit_through_an_import_and_an_export(
+    site, tmp_path, unit, is_replayed
 ):
     table = payments().assign(booked=lambda rows: rows.index // 3, id=lambda rows: rows.index)
     table.to_csv(tmp_path / "t.csv", index=False)
     model = ["--model", tmp_path / "m"]
-    options = [*ROLES, "--id", "id", "--time-unit", "hours", "--features", "risk"]
+    options = [*ROLES, "--id", "id", "--time-unit", unit, "--features", "risk"]
     card = run("train", tmp_path / "t.csv", *options, "--model", "logistic", "--out", model[1])
-    assert "up to time 799 (hours)" in card.stdout
+    assert f"up to time 799 ({unit})" in card.stdout
     if is_replayed:
         site.run("replay", tmp_path / "t.csv", *model, "--rate", "max")
     else:
@@ -188,11 +190,11 @@ def test_times_in_hours_keep_their_unit_through_an_import_and_an_export(
     labels.to_csv(tmp_path / "cb.csv", index=False)
     importing = ["labels", "import", tmp_path / "cb.csv"]
     assert "say of what with --time-unit" in site.refusal(*importing)
-    assert "before their transactions" in site.refusal(*importing, *model, "--time-unit", "seconds")
+    assert "on different clocks" in site.refusal(*importing, *model, "--time-unit", "seconds")
     site.run(*importing, *model)
 
     printed = site.run("export", *model, "--out", tmp_path, "--from", 100, "--until", 900).stdout
-    assert "--time-unit hours" in printed
+    assert f"--time-unit {unit}" in printed
     times = sorted(row["booked"] for row in lines_of(tmp_path / "transactions.jsonl"))
     assert times == table.booked[300:2700].tolist()
     imported = [row for row in lines_of(tmp_path / "labels.jsonl") if row["source"] == "chargeback"]

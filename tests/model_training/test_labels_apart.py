@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 
+from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
 from fraudcore.files.labels import read_labels
@@ -63,6 +64,34 @@ def test_labels_on_another_clock_are_refused(cards, unlabelled, tmp_path, first,
     labels = chargebacks(cards.table).assign(known_at=lambda rows: first + rows.index)
     options = ["--model", cards.model, "--labels", saved(labels, tmp_path)]
     assert f"dated {how} their transactions" in refusal("score", unlabelled, *options)
+
+
+def test_todays_labels_suit_an_old_table_unless_history_counts_them(cards, tmp_path):
+    rows = cards.table.assign(time=pd.to_datetime(cards.table.time) - pd.DateOffset(years=8))
+    rows.to_csv(tmp_path / "whole.csv", index=False)
+    rows.drop(columns="fraud").to_csv(tmp_path / "rows.csv", index=False)
+    roles = ["--id", "ref", "--time", "time", "--features", "amount", "--label-delay", "7d"]
+    roles += ["--label", "fraud"]
+    run("train", tmp_path / "whole.csv", *roles, "--model", "logistic", "--out", tmp_path / "m")
+
+    def evaluating(model, known_at):
+        labels = saved(chargebacks(rows).assign(known_at=known_at), tmp_path)
+        options = ["--labels", labels, "--label-delay", "7d", "--model", model]
+        return ["evaluate", tmp_path / "rows.csv", *options]
+
+    today = pd.Timestamp.now()
+    run(*evaluating(tmp_path / "m", today))
+    assert "years after" in refusal(*evaluating(tmp_path / "m", today + pd.DateOffset(years=1)))
+    assert "years after" in refusal(*evaluating(cards.model, today))
+
+
+def test_a_date_with_its_hour_is_never_taken_for_seconds(tmp_path):
+    labels = pd.DataFrame({"transaction_id": ["a"], "fraud": 1, "known_at": 2026013109})
+    file = DataFile([saved(labels, tmp_path)])
+    with pytest.raises(SetupError, match="may be a date or seconds"):
+        read_labels(file)
+    [label] = read_labels(file, TimeStyle(format="%Y%m%d%H"))
+    assert label.known_at == pd.Timestamp("2026-01-31 09:00").timestamp()
 
 
 def test_a_label_counts_only_while_it_stands(cards, unlabelled, tmp_path):
