@@ -132,6 +132,10 @@ class Fleet:
             faults += counts["duplicated"] if self.guarantee == "exactly-once" else 0
         return not faults and last <= middle * MOST_GROWTH
 
+    def keep_logs(self, folder):
+        for number, worker in enumerate(self.workers + self.ended):
+            (folder / f"{self.guarantee}-{number}.log").write_text(worker.stderr)
+
 
 class Installation:
     """The brokers, the files and the fleets of one seed."""
@@ -155,9 +159,8 @@ class Installation:
     def inject(self, fault, dice):
         pick = dice.randrange(1000)
         node = self.nodes[pick % len(self.nodes)]
-        if (
-            "freeze" in fault or "broker" in fault
-        ):  # A worker exits if its first steps get no answer.
+        if "freeze" in fault or "broker" in fault:
+            # A worker exits if its first steps get no answer.
             for worker in (worker for fleet in self.fleets for worker in fleet.workers):
                 worker.until("Group ")
         for fleet in self.fleets:
@@ -205,6 +208,11 @@ def is_clean(seed, data, asked):
         traffic.finish()
         print(f"Seed {seed}, {asked.brokers} broker(s), {done.total()} faults: {dict(done)}")
         verdicts = [fleet.is_clean(data) for fleet in fleets]
+        if not all(verdicts):
+            folder = Path(tempfile.mkdtemp(prefix=f"chaos-{seed}-"))
+            for fleet in fleets:
+                fleet.keep_logs(folder)
+            print(f"  The workers' logs are in {folder}.")
     return all(verdicts)
 
 

@@ -26,7 +26,7 @@ _FIRST = OFFSET
 _END = RUN
 _LARGEST_BLOCK_BYTES = 500_000
 _FRAMING_BYTES = 200
-_ROWS_AT_ONCE = 100_000
+_ROWS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)

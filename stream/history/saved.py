@@ -19,7 +19,12 @@ from stream.history.blocks import Heading, Stretch, are_whole_rows, read_heading
 log = logging.getLogger(__name__)
 
 _READING = {"group.id": "fraudstream-reader", "auto.offset.reset": "earliest"}
-_IN_BULK = {"fetch.wait.max.ms": 5, "max.partition.fetch.bytes": 2_000_000}
+_IN_BULK = {
+    "fetch.wait.max.ms": 5,
+    "max.partition.fetch.bytes": 2_000_000,
+    # Whatever is queued gets copied twice on its way in, so only one fetch is held ready.
+    "queued.max.messages.kbytes": 2048,
+}
 _BLOCKS_AT_ONCE = 2000
 
 

@@ -88,6 +88,8 @@ class SoakData:
             right += int((is_equal & gives_one[own.row]).sum())
         assert is_due.any()
         is_due[found.row] = False
+        if is_due.any():
+            print(f"    {topic} lacks the ids {np.flatnonzero(is_due)[:20].tolist()}")
         return {
             "read": len(found),
             "models": found.model.nunique(),
