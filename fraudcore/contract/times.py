@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import repeat
 from operator import sub
 from typing import Any
@@ -146,15 +146,26 @@ def read_date(value: Any, style: TimeStyle) -> datetime | None:
     if len(text) > _LONGEST:
         return None
     if style.format:
-        with suppress(ValueError, re.error):
-            return datetime.strptime(text, style.format)
-        return None
+        return _read_in_format(text, style.format)
     if "." in text:  # Python would take 10.30 for three tenths of a second past ten.
         text = _CLOCK_WITH_DOTS.sub(lambda clock: clock[0].replace(".", ":"), text)
     try:
         return datetime.fromisoformat(text)
     except ValueError:
         return _read_free_form(text, style.order)
+
+
+def _read_in_format(text: str, format_: str) -> datetime | None:
+    with suppress(ValueError, re.error):
+        # strptime takes fields of one digit too, so it would find an hour in 20240131.
+        if not text.isdigit() or len(text) >= _fewest_digits(format_):
+            return datetime.strptime(text, format_)
+    return None
+
+
+@cache
+def _fewest_digits(format_: str) -> int:
+    return len(_EPOCH.strftime(format_.replace("%f", "0")))
 
 
 def day_in_digits(text: str) -> str | None:

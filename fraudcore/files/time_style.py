@@ -113,7 +113,7 @@ def _style_of_numbers(column: TimeColumn, first: str, trained: TimeStyle | None)
         return compact
     # As seconds, a date with its hour lies in 2032 or later, which a model does not make likely.
     if compact and (trained is None or (len(first) == _DAY_AND_HOUR and not trained.unit)):
-        mend = f"pass --time-format {compact.format} or --time-unit seconds"
+        mend = f"write ISO dates, or pass --time-format {compact.format} or --time-unit seconds"
         column.refuse(first, f"may be a date or seconds: {mend}")
     if trained and trained.unit:
         return TimeStyle(unit=trained.unit)

@@ -92,11 +92,19 @@ def test_a_time_in_several_columns(tmp_path, pattern, header):
     assert survey(file).schema.features == ("Amount",)
 
 
-@pytest.mark.parametrize("bad", ["20241301100000", "03/13/2024 10:00", "2024-03-01 10:00 CST"])
+@pytest.mark.parametrize(
+    "bad",
+    ["20241301100000", "202403130930", "1769851234", "03/13/2024 10:00", "2024-03-01 10:00 CST"],
+)
 def test_a_time_that_breaks_the_columns_format_is_refused(tmp_path, bad):
     cells = written("%Y%m%d%H%M%S" if bad.isdigit() else "%d/%m/%Y %H:%M")
     with pytest.raises(SetupError, match="line 33, column Time"):
         times(saved(tmp_path, [*cells, bad]))
+
+
+def test_a_bundles_run_of_digits_is_not_forced_on_a_shorter_one(tmp_path):
+    schema = survey(saved(tmp_path, written("%Y%m%d%H%M%S"))).schema
+    assert read_all(saved(tmp_path, written("%Y%m%d%H%M")), schema).times.tolist() == SECONDS
 
 
 def test_a_time_that_is_ignored_or_not_needed_is_not_demanded(tmp_path):
