@@ -76,7 +76,8 @@ def _as_known_when_the_test_begins(training: Rows, test: Rows) -> Rows:
     if late := np.count_nonzero(known.frauds != training.frauds):
         log.warning(
             "%s training rows got their last label after the test rows began, and count as they "
-            "stood then. A longer --label-delay waits for more of them.",
+            "stood then. A longer --label-delay waits for more of them, and a label with no "
+            "known_at is dated by that delay.",
             f"{late:,}",
         )
     check_class_sizes(known, FEWEST_OF_A_CLASS, "By what was known then, the training rows have")

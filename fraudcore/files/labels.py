@@ -15,7 +15,7 @@ from fraudcore.contract.keys import fault_of_key, read_key
 from fraudcore.contract.messages import FROM_REVIEW
 from fraudcore.contract.names import closest, words_of
 from fraudcore.contract.schema import Schema
-from fraudcore.contract.times import EARLIEST_DATE_S, TimeStyle
+from fraudcore.contract.times import EARLIEST_DATE_S, TimeStyle, spell_time
 from fraudcore.contract.values import as_text, read_label
 from fraudcore.errors import SetupError
 from fraudcore.files.cells import Cells
@@ -71,34 +71,36 @@ def read_labels_of(table: DataFile, schema: Schema) -> list[LabelRow]:
     file = DataFile(
         [table.labels], encoding=table.encoding, fraud_value=table.fraud_value, time_style=style
     )
-    return read_labels(file, time_style_of(table, schema))
+    return read_labels(file, time_style_of(table, schema).unit)
 
 
 def read_labels(
-    file: DataFile, like: TimeStyle | None = None, *, are_all_frauds: bool = False
+    file: DataFile, unit: str | None = None, *, are_all_frauds: bool = False
 ) -> list[LabelRow]:
     """The file's id, label and time stand for its columns transaction_id, fraud and known_at.
 
-    `like` is the style of the transactions' times. It settles what known_at leaves in doubt.
+    A number in known_at counts `unit`, unless the file has a unit of its own.
     """
-    return list(_read(replace(file, omits_nulls=True), like or TimeStyle(), are_all_frauds))
+    return list(_read(replace(file, omits_nulls=True), unit, are_all_frauds))
 
 
 def require_one_clock(waits: Sequence[Wait], schema: Schema) -> None:
     """A time zone could explain a day, either way."""
-    too_early = sum(wait.known_at < wait.happened_at - DAY_S for wait in waits)
-    late = [wait.known_at for wait in waits if wait.known_at > wait.happened_at + _LONGEST_WAIT_S]
-    too_late = len(late)
+    early = [wait for wait in waits if wait.known_at < wait.happened_at - DAY_S]
+    late = [wait for wait in waits if wait.known_at > wait.happened_at + _LONGEST_WAIT_S]
     if not schema.frauds_by:
-        # Only history needs to know when, and today's labels may be for a replay of an old file.
+        # Today's labels may be for a replay of an old file. Only history could never count them.
         tomorrow = time.time() + DAY_S
-        too_late -= sum(EARLIEST_DATE_S <= known_at <= tomorrow for known_at in late)
-    if too_early + too_late > max(MOST_MISTYPED, len(waits) / 2):
-        how = "over a day before" if too_early > too_late else "years after"
-        raise SetupError(
-            f"Most of the labels are dated {how} their transactions, so the two are on different "
-            "clocks. Write known_at as the transactions' times are written."
-        )
+        late = [wait for wait in late if not EARLIEST_DATE_S <= wait.known_at <= tomorrow]
+    if len(early) + len(late) <= max(MOST_MISTYPED, len(waits) / 2):
+        return
+    odd_ones = max(early, late, key=len)
+    how = "over a day before" if odd_ones is early else "years after"
+    happened, known = (spell_time(time_s, schema.time_style.unit) for time_s in odd_ones[0])
+    raise SetupError(
+        f"Most of the labels are dated {how} their transactions, such as {known} for one of "
+        f"{happened}, so the two are on different clocks. Give known_at on the transactions' clock."
+    )
 
 
 def unread_date_column(file: DataFile) -> str | None:
@@ -114,10 +116,10 @@ def is_fit_id(id_: str) -> bool:
     return 0 < len(id_.strip()) <= LONGEST_ID and read_key(id_) is not None
 
 
-def _read(file: DataFile, like: TimeStyle, are_all_frauds: bool) -> Iterator[LabelRow]:
+def _read(file: DataFile, unit: str | None, are_all_frauds: bool) -> Iterator[LabelRow]:
     landmarks = [file.id or ID, file.label or FRAUD, file.time or KNOWN_AT]
     for cells in each_part(file, landmarks):
-        schema = replace(_schema_of(cells, file, are_all_frauds), time_style=like)
+        schema = replace(_schema_of(cells, file, are_all_frauds), time_style=TimeStyle(unit=unit))
         others = [name for name in _OTHERS if cells.has(name)]
         places = find_places(cells, file, schema, others, Use.IN_TIME, earlier=None)
         assert places.id is not None

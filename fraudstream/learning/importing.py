@@ -11,7 +11,7 @@ from fraudcore.contract.messages import FROM_CHARGEBACK, FROM_UNMATCHED, Label
 from fraudcore.contract.reading import read_label
 from fraudcore.contract.schema import Schema
 from fraudcore.contract.sensitive import mask_card_numbers
-from fraudcore.contract.times import iso_date, seconds
+from fraudcore.contract.times import EARLIEST_DATE_S, iso_date, seconds
 from fraudcore.errors import SetupError
 from fraudcore.files.labels import LabelRow, Wait, require_one_clock
 from fraudcore.kafka.cluster import Cluster
@@ -107,11 +107,13 @@ def _not_yet_sent(rows: list[LabelRow], sent: _Sent) -> list[LabelRow]:
 def _waits(rows: list[LabelRow], found: dict[str, Label]) -> list[Wait]:
     """Leaves out the rows whose transaction's time is not on Kafka."""
     times = {id_: seconds(label.transaction_time) for id_, label in found.items()}
-    return [
-        Wait(time_s, row.known_at)
-        for row in rows
-        if (time_s := times.get(row.transaction_id)) is not None
-    ]
+    waits = []
+    for row in rows:
+        if (time_s := times.get(row.transaction_id)) is not None:
+            # A label with no date will count from now, and so it is exported beside real dates.
+            counts_from_now = math.isnan(row.known_at) and time_s >= EARLIEST_DATE_S
+            waits.append(Wait(time_s, time.time() if counts_from_now else row.known_at))
+    return waits
 
 
 def _is_overtaken(row: LabelRow, earlier: list[tuple[bool, float | None]]) -> bool:

@@ -76,7 +76,7 @@ def score_period(
         else:
             warnings.append(f"{name}: with no times to go by, it may have learned from these rows.")
         if not is_fair.any():
-            raise SetupError(f"No row is left to judge on. {name} {_what_it_has_seen(model)}")
+            raise SetupError(f"No row is left to judge on. {name} {_what_it_has_seen(reading)}")
     rows = main.rows[is_fair]
     if not rows.has_both_classes:
         raise SetupError(f"The {len(rows):,} rows to judge on need both frauds and genuine ones.")
@@ -124,9 +124,12 @@ def _seen_until(model: Model) -> float:
     return max(model.last_training_time, model.manifest.threshold.chosen_until or -math.inf)
 
 
-def _what_it_has_seen(model: Model) -> str:
+def _what_it_has_seen(reading: _Reading) -> str:
+    model = reading.model
     schema, last = model.schema, _seen_until(model)
     until = spell_time(last, schema.time_style.unit) if schema.time else f"row {last:.0f}"
+    if delay_s := reading.schema.label_delay_s:
+        until += f", and their labels took {spell_span(delay_s)} more"
     if last > model.last_training_time:
         return f"had its threshold chosen on rows up to {until}: give later ones."
     mend = ", or import it with --train-until" if model.manifest.recipe is None else ""

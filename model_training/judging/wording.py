@@ -12,7 +12,7 @@ def summary(judgement: Judgement) -> str:
         last = spell_time(judgement.last_time, judgement.time_unit)
         text += f", from {first} to {last}"
     if judgement.rows_kept_out:
-        text += f". {judgement.rows_kept_out:,} more are kept out, as they are in a training period"
+        text += f". {judgement.rows_kept_out:,} more are kept out for training and the label delay"
     return f"{text}. Intervals come from resampling {judgement.resampled}."
 
 

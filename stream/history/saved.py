@@ -22,7 +22,7 @@ _READING = {"group.id": "fraudstream-reader", "auto.offset.reset": "earliest"}
 _IN_BULK = {
     "fetch.wait.max.ms": 5,
     "max.partition.fetch.bytes": 2_000_000,
-    # Whatever is queued gets copied twice on its way in, so only one fetch is held ready.
+    # Whatever is queued gets copied twice on its way in, so the queue is kept short.
     "queued.max.messages.kbytes": 2048,
 }
 _BLOCKS_AT_ONCE = 2000

@@ -201,6 +201,16 @@ def test_counted_times_keep_their_unit_through_an_import_and_an_export(
     assert sorted(row["known_at"] for row in imported) == labels.known_at.tolist()
 
 
+def test_undated_labels_that_history_could_never_count_are_not_sent(site, cards, tmp_path):
+    rows = cards.table[:20].assign(time="2019-01-01T12:00:00")
+    site.create("transactions")
+    send(site, rows, labels=False)
+    pd.DataFrame({"transaction_id": rows.ref, "fraud": 1}).to_csv(tmp_path / "cb.csv", index=False)
+    said = site.refusal("labels", "import", tmp_path / "cb.csv", "--model", cards.model)
+    assert "for one of 2019-01-01 12:00:00, so the two are on different clocks" in said
+    assert not site.values("labels")
+
+
 def test_an_export_has_its_period_once_with_no_synthetic_or_bad_record(site, tmp_path):
     site.create("transactions")
     records = [transaction(id="made up", Time=20, synthetic=True), transaction(id="early", Time=9)]

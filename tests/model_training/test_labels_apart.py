@@ -1,6 +1,7 @@
 """--labels: each label counts from when it was known, and recent rows are not taken for genuine."""
 
 import json
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -8,9 +9,10 @@ import pytest
 from fraudcore.contract.times import TimeStyle
 from fraudcore.errors import SetupError
 from fraudcore.files.file import DataFile
-from fraudcore.files.labels import read_labels
+from fraudcore.files.labels import read_labels, read_labels_of
 from model_training.reading import read_and_split
 from model_training.splitting import Split
+from models.bundle import load
 from tests.support.cards import DELAY, scores_of
 from tests.support.processes import refusal, run
 
@@ -85,13 +87,22 @@ def test_todays_labels_suit_an_old_table_unless_history_counts_them(cards, tmp_p
     assert "years after" in refusal(*evaluating(cards.model, today))
 
 
-def test_a_date_with_its_hour_is_never_taken_for_seconds(tmp_path):
+def test_a_date_with_its_hour_is_not_taken_for_seconds(tmp_path):
     labels = pd.DataFrame({"transaction_id": ["a"], "fraud": 1, "known_at": 2026013109})
     file = DataFile([saved(labels, tmp_path)])
     with pytest.raises(SetupError, match="may be a date or seconds"):
         read_labels(file)
-    [label] = read_labels(file, TimeStyle(format="%Y%m%d%H"))
+    [label] = read_labels(replace(file, time_style=TimeStyle(format="%Y%m%d%H")))
     assert label.known_at == pd.Timestamp("2026-01-31 09:00").timestamp()
+
+
+def test_labels_need_not_have_the_tables_run_of_digits(cards, tmp_path):
+    times = pd.to_datetime(cards.table.time).dt.strftime("%Y%m%d%H%M%S")
+    cards.table.assign(time=times).to_csv(tmp_path / "rows.csv", index=False)
+    labels = pd.DataFrame({"transaction_id": ["a"], "fraud": 1, "known_at": 20261125})
+    table = DataFile([tmp_path / "rows.csv"], labels=saved(labels, tmp_path))
+    [label] = read_labels_of(table, load(str(cards.model)).schema)
+    assert label.known_at == pd.Timestamp("2026-11-25 23:59:59").timestamp()
 
 
 def test_a_label_counts_only_while_it_stands(cards, unlabelled, tmp_path):

@@ -73,8 +73,7 @@ def import_(
     )
     schema = load(model).schema if model else None
     unit = schema.time_style.unit if schema else None
-    # The file comes from elsewhere, so the feed's way of writing dates says nothing about it.
-    rows = read_labels(table, TimeStyle(unit=unit), are_all_frauds=all_fraud)
+    rows = read_labels(table, unit, are_all_frauds=all_fraud)
     if not (model or time_unit) and any(row.known_at < EARLIEST_DATE_S for row in rows):
         raise SetupError(
             f"{file} has a known_at that is no date from 1990 on. If it is a count, say of what "

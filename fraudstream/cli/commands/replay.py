@@ -115,8 +115,10 @@ def replay(
             confirmed, is_whole = run.close()
             took_s = time.monotonic() - started
             log.info(f"The broker confirmed {confirmed:,} rows in {took_s:.2f} s.")
-    if was_interrupted and not (loop and is_whole):
-        raise RunError("Interrupted before the broker had confirmed every row.")
+    if was_interrupted and not is_whole:
+        raise RunError("Interrupted before the broker had confirmed every row that was sent.")
+    if was_interrupted and not loop:
+        raise RunError("Interrupted before the end. The broker has every row that was sent.")
 
 
 def _per_second(rate: str) -> float:
