@@ -190,7 +190,10 @@ def test_counted_times_keep_their_unit_through_an_import_and_an_export(
     labels.to_csv(tmp_path / "cb.csv", index=False)
     importing = ["labels", "import", tmp_path / "cb.csv"]
     assert "say of what with --time-unit" in site.refusal(*importing)
-    assert "on different clocks" in site.refusal(*importing, *model, "--time-unit", "seconds")
+    # Days count from 1899, and seconds from 1970.
+    how = "years after" if unit == "days" else "over a day before"
+    said = site.refusal(*importing, *model, "--time-unit", "seconds")
+    assert f"dated {how} their transactions" in said
     site.run(*importing, *model)
 
     printed = site.run("export", *model, "--out", tmp_path, "--from", 100, "--until", 900).stdout
